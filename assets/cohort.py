@@ -1,0 +1,172 @@
+"""The topology cohort, its posts and its labels."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.posts import raw_posts
+from topology_recovery.assets.step import Step
+from topology_recovery.ingest.cohort import (
+    LANGUAGE_SAMPLE_CHARACTERS,
+    LANGUAGE_SAMPLE_POSTS,
+    NOT_ENGLISH,
+    activity_rules,
+    apply_rules,
+    mainly_english,
+)
+from topology_recovery.privacy import people
+from topology_recovery.resources.tables import Table
+from topology_recovery.resources.workspace import Workspace
+from topology_recovery.validation.labels import improvement_labels as label_users
+from topology_recovery.validation.self_reports import Phrases
+
+COHORT = Table(
+    "cohort",
+    "a user included in the topology analysis",
+    """
+    user_id     VARCHAR  The user's pseudonym
+    post_count  INTEGER  Posts with text
+    span_days   DOUBLE   From the first of them to the last
+    """,
+    public=True,
+)
+COHORT_FLOW = Table(
+    "cohort_flow",
+    "a rule of the cohort, in the order applied",
+    """
+    rule     VARCHAR  Why authors were left out
+    removed  INTEGER  Authors that it removed
+    """,
+    public=True,
+)
+COHORT_POSTS = Table(
+    "cohort_posts",
+    "a post of a cohort user",
+    """
+    user_id              VARCHAR    The author's pseudonym
+    step                 INTEGER    Position among their posts, from 0; ties go by id
+    day                  DOUBLE     Days since their first post
+    created_at           TIMESTAMP  In UTC
+    kind                 VARCHAR    With post_id, the key into raw_posts
+    post_id              VARCHAR    Reddit's id
+    reports_improvement  BOOLEAN    Whether it affirms an improvement phrase
+    text                 VARCHAR    What the models read; null if withholding left nothing
+    """,
+)
+IMPROVEMENT_LABELS = Table(
+    "improvement_labels",
+    "a cohort user",
+    """
+    user_id        VARCHAR  The user's pseudonym
+    label          VARCHAR  `improved`, `not_improved` or `excluded`
+    early_reports  INTEGER  Self-reports in the first fifth of their posts
+    late_reports   INTEGER  Self-reports in the last fifth
+    """,
+    public=True,
+)
+
+SCOPE = ["topology.communities", "topology.kinds"]
+_IN_SCOPE = "(len($1::VARCHAR[]) = 0 OR lower(community) IN $1::VARCHAR[]) AND kind IN $2"
+
+
+def listed_bots(workspace: Workspace) -> list[str]:
+    return workspace.pseudonyms.in_file(workspace.study.bots_file)
+
+
+def phrases(workspace: Workspace) -> Phrases:
+    return Phrases.read(workspace.study.phrases_file)
+
+
+@table_asset(
+    COHORT,
+    COHORT_FLOW,
+    group="topology",
+    parents=[raw_posts],
+    settings=[*SCOPE, "topology.min_posts", "topology.min_span_days"],
+    files=listed_bots,
+)
+def cohort(step: Step) -> Result:
+    """Enough posts over enough time, mainly in English, by an account that is no bot."""
+    rules = step.settings.topology
+    scope = (rules.communities, rules.kinds)
+    authors = step.query(
+        f"""SELECT user_id, bool_or(is_bot) OR user_id IN $3::VARCHAR[] AS is_bot,
+                   count(text) AS post_count,
+                   coalesce(epoch(max(created_at) FILTER (text IS NOT NULL)
+                                - min(created_at) FILTER (text IS NOT NULL)) / 86400, 0) AS span_days
+            FROM raw_posts WHERE {_IN_SCOPE} AND user_id IS NOT NULL GROUP BY user_id""",
+        *scope,
+        step.workspace.once(listed_bots),
+    )
+    active, removed = apply_rules(authors, activity_rules(rules.min_posts, rules.min_span_days))
+    samples = step.sql(
+        f"""SELECT user_id, min_by(left(text, {LANGUAGE_SAMPLE_CHARACTERS}), md5(post_id || kind),
+                                   {LANGUAGE_SAMPLE_POSTS}) AS texts
+            FROM (SELECT user_id, post_id, kind, model_text(text) AS text FROM raw_posts
+                  WHERE {_IN_SCOPE} AND text IS NOT NULL AND user_id IN (SELECT unnest($3::VARCHAR[])))
+            GROUP BY user_id""",
+        *scope,
+        active["user_id"].to_list(),
+    )
+    batches = step.stream(samples, "Identifying languages", rows=1000)
+    foreign = [user for b in batches for user, texts in b.rows() if not mainly_english(texts)]
+    included, by_language = apply_rules(active, {NOT_ENGLISH: pl.col("user_id").is_in(foreign)})
+    removed |= by_language
+    anonymous = step.query(
+        f"SELECT count(*) FROM raw_posts WHERE {_IN_SCOPE} AND user_id IS NULL", *scope
+    )
+    return Result(
+        {
+            COHORT: included.drop("is_bot").sort("user_id"),
+            COHORT_FLOW: pl.DataFrame({"rule": list(removed), "removed": list(removed.values())}),
+        },
+        shortfall=None if len(included) else _why_nobody(removed, bool(rules.communities)),
+        facts={"users removed": removed, "posts by deleted accounts": anonymous.item()},
+    )
+
+
+def _why_nobody(removed: dict[str, int], limited: bool) -> str:
+    if not any(removed.values()):
+        where = "topology.communities and topology.kinds" if limited else "topology.kinds"
+        return f"The cohort is empty: no post within {where} has a named author."
+    reasons = "; ".join(f"{rule}: {people(count)}" for rule, count in removed.items() if count)
+    return f"The cohort is empty. Authors left out, by rule: {reasons}."
+
+
+@table_asset(
+    COHORT_POSTS,
+    group="topology",
+    parents=[cohort, raw_posts],
+    settings=[*SCOPE, "topology.withhold_label_text"],
+    files=phrases,
+)
+def cohort_posts(step: Step) -> Result:
+    """Sentences with an improvement phrase are withheld, so no model reads its own label."""
+    rules = step.settings.topology
+    posts = step.sql(
+        f"""SELECT user_id, row_number() OVER history - 1 AS step,
+                   epoch(created_at - first_value(created_at) OVER history) / 86400 AS day,
+                   created_at, kind, post_id, model_text(text) AS text
+            FROM raw_posts SEMI JOIN cohort USING (user_id) WHERE {_IN_SCOPE} AND text IS NOT NULL
+            WINDOW history AS (PARTITION BY user_id ORDER BY created_at, length(post_id), post_id, kind)
+            ORDER BY user_id, step""",
+        rules.communities,
+        rules.kinds,
+    )
+
+    def scanned() -> Iterator[pl.DataFrame]:
+        for batch in step.stream(posts, "Finding self-reports"):
+            found = step.workspace.once(phrases).scan(batch["text"])
+            text = found["withheld"] if rules.withhold_label_text else batch["text"]
+            yield batch.with_columns(found["reports_improvement"], text=text)
+
+    return Result({COHORT_POSTS: scanned()})
+
+
+@table_asset(IMPROVEMENT_LABELS, group="validation", parents=[cohort_posts])
+def improvement_labels(step: Step) -> Result:
+    """Improved: a first-person self-report in their last fifth of posts and none in the first."""
+    labels = label_users(step.query("SELECT user_id, step, reports_improvement FROM cohort_posts"))
+    counts = labels["label"].value_counts().sort("label")
+    return Result({IMPROVEMENT_LABELS: labels}, facts={"users": dict(counts.rows())})

@@ -1,0 +1,86 @@
+"""Persistence diagrams, and the features read from them."""
+
+from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.projection import trajectories
+from topology_recovery.assets.step import Step
+from topology_recovery.progress import track
+from topology_recovery.resources.tables import Table
+
+PERSISTENCE_DIAGRAMS = Table(
+    "persistence_diagrams",
+    "a bar of a user's diagram under one seed",
+    """
+    user_id    VARCHAR  The user's pseudonym
+    seed       INTEGER  UMAP's seed
+    dimension  TINYINT  0 for components, 1 for loops, 2 for voids
+    birth      DOUBLE   Edge length at which it appears
+    death      DOUBLE   Edge length at which it ends; infinite for one component
+    """,
+    public=True,
+)
+DIAGRAM_SUBSAMPLES = Table(
+    "diagram_subsamples",
+    "a diagram made from a farthest-point subsample",
+    """
+    user_id      VARCHAR  The user's pseudonym
+    seed         INTEGER  UMAP's seed
+    error_bound  DOUBLE   The most by which any birth or death can be off
+    """,
+    public=True,
+)
+TOPOLOGICAL_FEATURES = Table(
+    "topological_features",
+    "a cohort user",
+    """
+    user_id               VARCHAR  The user's pseudonym
+    point_count           INTEGER  Posts in their trajectory
+    loop_persistence      DOUBLE   LP: total length of the H1 bars
+    flare_index           DOUBLE   FI: convex hull over bounding box, by volume
+    recovery_velocity     DOUBLE   SRV: mean change per day in distance from the start
+    loop_persistence_sd   DOUBLE   Standard deviation over seeds
+    flare_index_sd        DOUBLE   Standard deviation over seeds
+    recovery_velocity_sd  DOUBLE   Standard deviation over seeds
+    flare_null_reason     VARCHAR  Why flare_index is null
+    """,
+    public=True,
+)
+
+
+@table_asset(
+    PERSISTENCE_DIAGRAMS,
+    DIAGRAM_SUBSAMPLES,
+    group="topology",
+    parents=[trajectories],
+    settings=["topology.max_points"],
+)
+def persistence_diagrams(step: Step) -> Result:
+    """Vietoris-Rips persistence in dimensions 0 to 2, with coefficients mod 2."""
+    from topology_recovery.topology.persistence import persistence_diagrams
+
+    points = step.read(trajectories)
+    with track("Computing diagrams", len(points)) as advance:
+        bars, bounds = persistence_diagrams(points, step.settings.topology.max_points, advance)
+    return Result(
+        {PERSISTENCE_DIAGRAMS: bars, DIAGRAM_SUBSAMPLES: bounds},
+        facts={
+            "bars": {f"H{d}": int((bars["dimension"] == d).sum()) for d in range(3)},
+            "users subsampled": bounds["user_id"].n_unique(),
+        },
+    )
+
+
+@table_asset(TOPOLOGICAL_FEATURES, group="topology", parents=[persistence_diagrams, trajectories])
+def topological_features(step: Step) -> Result:
+    """Means over the seeds. They describe movement in what a person writes, not their health."""
+    from topology_recovery.release.plots import as_png, feature_histograms
+    from topology_recovery.topology.features import features_by_seed, mean_over_seeds
+
+    points = step.read(trajectories)
+    loops = step.query("FROM persistence_diagrams WHERE dimension = 1")
+    with track("Computing features", len(points)) as advance:
+        features = mean_over_seeds(features_by_seed(points, loops, advance))
+    return Result(
+        {TOPOLOGICAL_FEATURES: features},
+        facts={"users without a flare index": features["flare_index"].null_count()},
+        notes={"plot": as_png(feature_histograms(features))},
+    )

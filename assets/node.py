@@ -1,0 +1,75 @@
+"""Declaring an asset: its tables, and everything that they depend on."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from topology_recovery.assets.code_version import code_version
+from topology_recovery.resources.tables import Query, Rows, Table
+from topology_recovery.resources.workspace import Workspace
+
+if TYPE_CHECKING:
+    from topology_recovery.assets.step import Step
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a body returns. Tables that it leaves out are stored empty.
+
+    `facts` are results, and go into the release. `notes` tell of this run alone, and go only to
+    Dagster. Neither may hold text or names. `warnings` maps a declared check to its failure.
+    """
+
+    tables: Mapping[Table, Rows] = field(default_factory=dict)
+    shortfall: str | None = None
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    notes: Mapping[str, Any] = field(default_factory=dict)
+    warnings: Mapping[str, str | None] = field(default_factory=dict)
+    months: Sequence[str] | None = None
+    complete: bool = True  # false while some months are still out of date
+    statements: Sequence[Query] = ()
+
+
+Body = Callable[["Step"], Result]
+Look = Callable[[Workspace], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """An asset. Its name is that of its first table."""
+
+    body: Body
+    tables: Sequence[Table]
+    group: str
+    parents: Sequence["Node"] = ()
+    settings: Sequence[str] = ()  # dotted keys; the body can read no others
+    files: Look | None = None  # the state of the files that the body reads
+    models: Look | None = None  # the models that it runs
+    checks: Mapping[str, str] = field(default_factory=dict)  # name -> what should hold
+    needs_first_parent: bool = True  # without data there, there is none here
+    is_intact: Look | None = None  # whether what it wrote outside the warehouse is still there
+    monthly: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.tables[0].name
+
+    @property
+    def description(self) -> str:
+        return f"One row is {self.tables[0].row}. {inspect.getdoc(self.body)}"
+
+    @cached_property
+    def code_version(self) -> str:
+        return code_version(self.body.__module__)
+
+    @cached_property
+    def ancestors(self) -> list["Node"]:
+        """Each comes after its own ancestors."""
+        return list(dict.fromkeys(n for p in self.parents for n in (*p.ancestors, p)))
+
+
+def table_asset(*tables: Table, group: str, **options: Any) -> Callable[[Body], Node]:
+    """Declare a body as an asset. The options are the fields of `Node`."""
+    return lambda body: Node(body, tables, group, **options)

@@ -1,0 +1,94 @@
+"""Each post once, month by month."""
+
+import polars as pl
+
+from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.sources import source_files
+from topology_recovery.assets.step import Step
+from topology_recovery.digests import digest
+from topology_recovery.resources.tables import Table
+
+RAW_POSTS = Table(
+    "raw_posts",
+    "a submission or comment, once",
+    """
+    post_id      VARCHAR    Reddit's id without its prefix, unique together with kind
+    kind         VARCHAR    `submission` or `comment`
+    user_id      VARCHAR    The author's pseudonym; null if the account is deleted
+    is_bot       BOOLEAN    Whether the author's name is that of a bot
+    community    VARCHAR    The subreddit
+    created_at   TIMESTAMP  In UTC
+    month        DATE       The partition: the first day of that month
+    text         VARCHAR    Title and body as plain text; null if removed
+    parent_id    VARCHAR    The post_id that a comment answers
+    parent_kind  VARCHAR    That post's kind
+    thread_id    VARCHAR    The post_id of the thread's submission
+    """,
+)
+RAW_POST_MONTHS = Table(
+    "raw_post_months",
+    "a stored partition of raw_posts",
+    """
+    month        DATE     Its first day
+    fingerprint  VARCHAR  Of the copies and the code that it was made from
+    post_count   BIGINT   Its rows
+    """,
+)
+
+_COPIES = "cache.file_posts SEMI JOIN (FROM cache.file_reads WHERE in_use) USING (read_id)"
+_MEMBERS = f"""
+    SELECT kind, post_id, date_trunc('month', min(created_at))::DATE AS month
+    FROM {_COPIES}
+    GROUP BY kind, post_id HAVING month::VARCHAR IN ?::VARCHAR[]
+"""
+# The longest text wins, so real text beats [removed] whichever file came first.
+_MERGED = f"""
+    SELECT post_id, kind, month, text,
+           min(user_id) OVER copies AS user_id, max(is_bot) OVER copies AS is_bot,
+           min(community) OVER copies AS community, min(created_at) OVER copies AS created_at,
+           min(parent_id) OVER copies AS parent_id, min(parent_kind) OVER copies AS parent_kind,
+           min(thread_id) OVER copies AS thread_id
+    FROM {_COPIES}
+    JOIN ({_MEMBERS}) USING (kind, post_id)
+    WINDOW copies AS (PARTITION BY kind, post_id)
+    QUALIFY row_number() OVER (copies ORDER BY length(text) DESC NULLS LAST, text) = 1
+    ORDER BY created_at, post_id, kind
+"""
+
+
+@table_asset(
+    RAW_POSTS,
+    RAW_POST_MONTHS,
+    group="ingest",
+    parents=[source_files],
+    needs_first_parent=False,
+    monthly=True,
+)
+def raw_posts(step: Step) -> Result:
+    """Only the months whose posts changed are written again."""
+    sources = step.query("SELECT month::VARCHAR, digest FROM source_months").rows()
+    wanted = {month: digest(source, step.node.code_version) for month, source in sources}
+    stored = {}
+    if step.node.name in step.workspace.records:
+        rows = step.query("SELECT month::VARCHAR, fingerprint, post_count FROM raw_post_months")
+        stored = {month: (fingerprint, count) for month, fingerprint, count in rows.rows()}
+    stale = {m for m in {*wanted, *stored} if wanted.get(m) != stored.get(m, [None])[0]}
+    months = sorted(stale.intersection(step.months))
+    counts = step.query(f"SELECT month::VARCHAR, count(*) FROM ({_MEMBERS}) GROUP BY 1", months)
+    after = sorted(
+        [(month, *state) for month, state in stored.items() if month not in months]
+        + [(month, wanted[month], count) for month, count in counts.rows()]
+    )
+    return Result(
+        {
+            RAW_POSTS: step.sql(_MERGED, months),
+            RAW_POST_MONTHS: pl.DataFrame(
+                after, ["month", "fingerprint", "post_count"], orient="row"
+            ),
+        },
+        shortfall=step.record(source_files).shortfall,
+        facts={"posts": sum(count for _, _, count in after)},
+        notes={"months written": len(months), "posts by month": {m: n for m, _, n in after}},
+        months=months,
+        complete=len(months) == len(stale),
+    )

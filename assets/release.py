@@ -1,0 +1,128 @@
+"""Publishing the study's results as an immutable folder."""
+
+import json
+import os
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from topology_recovery.assets.analyses import ANALYSES
+from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.step import Step
+from topology_recovery.digests import digest, file_checksum
+from topology_recovery.resources.database import quoted
+from topology_recovery.resources.tables import Table
+from topology_recovery.resources.workspace import Workspace
+
+RELEASE = Table(
+    "release",
+    "the current release",
+    """
+    release_id  VARCHAR  Its folder in releases/: a serial number and a digest of its content
+    """,
+)
+PUBLIC_TABLES = {table: node for node in ANALYSES for table in node.tables if table.public}
+FILES = ("results.duckdb", "report.html", "manifest.json")
+
+
+def is_whole(folder: Path) -> bool:
+    return all((folder / name).is_file() for name in FILES)
+
+
+def current_release(workspace: Workspace) -> Path | None:
+    record = workspace.records.get("release")
+    folder = workspace.study.releases / record.facts["release"] if record else None
+    return folder if folder and is_whole(folder) else None
+
+
+@table_asset(
+    RELEASE,
+    group="release",
+    parents=ANALYSES,
+    settings=["study.synthetic"],
+    needs_first_parent=False,
+    is_intact=current_release,
+)
+def release(step: Step) -> Result:
+    """results.duckdb, manifest.json and report.html appear together, and only if results changed."""
+    study, records = step.workspace.study, [step.record(node) for node in ANALYSES]
+    content = digest(
+        [step.record(node).tables[table.name] for table, node in PUBLIC_TABLES.items()],
+        [(record.shortfall, record.warnings, record.facts) for record in records],
+        step.workspace.is_synthetic,
+        step.node.code_version,
+    )[:8]
+    earlier = study.all_releases()
+    if earlier and earlier[-1].name.endswith(content) and is_whole(earlier[-1]):
+        release_id = earlier[-1].name
+    else:
+        serial = int(earlier[-1].name.split("-")[0]) + 1 if earlier else 1
+        release_id = f"{serial:04d}-{content}"
+        draft = study.releases / ".draft"
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        _write(step, draft, release_id)
+        draft.rename(study.releases / release_id)
+    return Result(
+        {RELEASE: pl.DataFrame({"release_id": [release_id]})}, facts={"release": release_id}
+    )
+
+
+def _write(step: Step, folder: Path, release_id: str) -> None:
+    from topology_recovery.release.blocks import Results
+    from topology_recovery.release.manifest import SHARING, build_manifest
+    from topology_recovery.release.report import render_report
+
+    synthetic = step.workspace.is_synthetic
+    _copy_tables(
+        step, folder / "results.duckdb", [release_id, synthetic, SHARING["results.duckdb"]]
+    )
+    manifest = build_manifest(
+        release_id,
+        synthetic,
+        step.workspace.settings.model_dump(mode="json"),
+        {node.name: _lineage(asdict(step.record(node))) for node in ANALYSES},
+        {
+            t.name: step.record(n).tables[t.name] | {"asset": n.name}
+            for t, n in PUBLIC_TABLES.items()
+        },
+        step.query("SELECT file, checksum FROM source_files WHERE checksum NOT NULL").to_dicts(),
+    )
+    report = render_report(Results(manifest, lambda name: step.query(f"FROM {quoted(name)}")))
+    (folder / "report.html").write_text(report, encoding="utf-8")
+    manifest["files"] = {name: file_checksum(folder / name) for name in FILES[:2]}
+    (folder / "manifest.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+    for name in FILES:
+        with (folder / name).open("rb+") as stream:
+            os.fsync(stream.fileno())
+        (folder / name).chmod((folder / name).stat().st_mode & ~0o222)
+
+
+def _lineage(record: dict[str, Any]) -> dict[str, Any]:
+    kept = ("fingerprint", "version", "shortfall", "warnings", "facts")
+    tracked = {"mlflow": record["notes"]["mlflow"]} if "mlflow" in record["notes"] else {}
+    return {key: record[key] for key in kept} | record["lineage"] | tracked
+
+
+def _copy_tables(step: Step, path: Path, about: list[object]) -> None:
+    with step.warehouse.connect() as connection:
+        # ATTACH and COMMENT take no parameters.
+        connection.execute(f"ATTACH {_literal(str(path))} AS results")
+        for table in PUBLIC_TABLES:
+            name = quoted(table.name)
+            connection.execute(f"CREATE TABLE results.{name} AS FROM {name}")
+            connection.execute(
+                f"COMMENT ON TABLE results.{name} IS {_literal(f'One row is {table.row}.')}"
+            )
+        connection.execute(
+            "CREATE TABLE results.about AS SELECT ? AS release_id, ? AS synthetic, ? AS sharing",
+            about,
+        )
+        connection.execute("DETACH results")
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

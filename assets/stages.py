@@ -1,0 +1,129 @@
+"""Segments, their stages, and what each stage consists of."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from topology_recovery.assets.groups import behavior_groups
+from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.sequences import (
+    DIAGNOSTICS_LAYOUT,
+    behavior_sequences,
+    behavior_types,
+    behavior_variables,
+    read_variables,
+)
+from topology_recovery.assets.step import Arrays, Step
+from topology_recovery.clustering import diagnostics
+from topology_recovery.resources.tables import Table
+
+if TYPE_CHECKING:
+    from topology_recovery.behavior.stages import Segmenter
+
+STAGES = Table(
+    "stages",
+    "a user's segment",
+    """
+    user_id       VARCHAR  The user's pseudonym
+    stage         INTEGER  From 1, the most positive when fitted
+    first_window  INTEGER  Its first window
+    last_window   INTEGER  Its last window, included
+    supported     BOOLEAN  Whether the break before it is more than noise; null for the first
+    """,
+    public=True,
+)
+STAGE_SUMMARIES = Table(
+    "stage_summaries",
+    "a variable within a stage",
+    """
+    stage      INTEGER  The stage
+    name       VARCHAR  What set it apart when it was fitted, in words
+    segments   INTEGER  Its segments
+    users      INTEGER  Users with such a segment
+    variable   VARCHAR  A behaviour variable
+    mean       DOUBLE   Its mean over the stage's windows
+    deviation  DOUBLE   From the mean of all windows when fitted, in standard deviations
+    """,
+    public=True,
+)
+STAGE_DIAGNOSTICS = Table(
+    "stage_diagnostics", "a choice of k for stages", DIAGNOSTICS_LAYOUT, public=True
+)
+STAGE_PROFILES = Table(
+    "stage_profiles",
+    "a status level or type at one position of a stage",
+    """
+    stage     INTEGER  The stage
+    position  INTEGER  1 to 5 after alignment; 0 for the stage as a whole
+    channel   VARCHAR  `status`, `proactive` or `reactive`
+    value     VARCHAR  The level or type
+    share     DOUBLE   Of the channel at this position
+    users     INTEGER  Users behind it
+    """,
+    public=True,
+)
+
+SEGMENTER_PARENTS = [behavior_types, behavior_variables]
+SEGMENTER_SETTINGS = ["behavior.segmentation", "behavior.windows_per_break"]
+
+
+def segmenter(step: Step) -> "Segmenter":
+    from topology_recovery.behavior.stages import Segmenter
+
+    chosen, types = step.settings.behavior, step.fit_of(behavior_types).arrays
+    return Segmenter(*read_variables(step), types, chosen.segmentation, chosen.windows_per_break)
+
+
+@table_asset(
+    STAGES,
+    STAGE_SUMMARIES,
+    STAGE_DIAGNOSTICS,
+    group="behavior",
+    parents=[behavior_sequences, *SEGMENTER_PARENTS, behavior_groups],
+    settings=["study.seed", "behavior.stages", "behavior.freeze_at_users", *SEGMENTER_SETTINGS],
+)
+def stages(step: Step) -> Result:
+    """Greedy Gaussian Segmentation of each sequence, then k-means over all segments."""
+    from topology_recovery.behavior.stage_tables import describe_stages, stage_deviations
+    from topology_recovery.behavior.stages import assign_stages, fit_stages, stage_vectors
+
+    method, groups, seed = segmenter(step), step.read(behavior_groups), step.settings.study.seed
+    segment = cache(method.segments)
+
+    def fit() -> Arrays:
+        noise = method.noise()
+        segments, gaussians = segment(tuple(noise))
+        fitted = fit_stages(segments, gaussians, groups, step.settings.behavior.stages, seed)
+        staged = assign_stages(segments, gaussians, fitted)
+        deviations = stage_deviations(method, staged, len(fitted["centroids"]))
+        return fitted | {"noise": noise, "deviations": deviations}
+
+    arrays = step.fit(fit, freeze=len(groups) >= step.settings.behavior.freeze_at_users).arrays
+    segments, gaussians = segment(tuple(arrays["noise"]))
+    staged = assign_stages(segments, gaussians, arrays)
+    return Result(
+        {
+            STAGES: staged,
+            STAGE_SUMMARIES: describe_stages(method, staged, arrays["deviations"]),
+            STAGE_DIAGNOSTICS: diagnostics(stage_vectors(gaussians, arrays), "stages", seed),
+        },
+        facts={
+            "segments per user": round(len(staged) / len(groups), 2),
+            "breaks": staged["supported"].count(),
+            "supported breaks": staged["supported"].sum(),
+        },
+    )
+
+
+@table_asset(
+    STAGE_PROFILES,
+    group="behavior",
+    parents=[stages, behavior_sequences, *SEGMENTER_PARENTS],
+    settings=SEGMENTER_SETTINGS,
+)
+def stage_profiles(step: Step) -> Result:
+    """Segments are aligned to three representatives of five windows by weighted derivative DTW."""
+    from topology_recovery.behavior.profiles import stage_profiles
+
+    method, sequences = segmenter(step), step.read(behavior_sequences)
+    profiles = stage_profiles(sequences, method.events(), step.read(stages), method.chosen.status)
+    return Result({STAGE_PROFILES: profiles})

@@ -1,0 +1,112 @@
+"""What an asset's body works with."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any, cast
+
+import numpy as np
+import polars as pl
+
+from topology_recovery.assets.freshness import ingredients
+from topology_recovery.assets.node import Node
+from topology_recovery.digests import digest
+from topology_recovery.errors import NotEnoughData
+from topology_recovery.progress import track
+from topology_recovery.resources.encoder import EncoderResource
+from topology_recovery.resources.tables import Fit, Query, Record, Table
+from topology_recovery.resources.tracking import Tracking
+from topology_recovery.resources.warehouse import Warehouse
+from topology_recovery.resources.workspace import Workspace
+from topology_recovery.settings import Settings
+
+Arrays = Mapping[str, np.ndarray]
+
+
+@dataclass
+class Step:
+    """A body sees only the settings and tables that its asset declares.
+
+    Anything else would be missing from the fingerprint, and a change to it would go unnoticed.
+    """
+
+    node: Node
+    workspace: Workspace
+    encoder: EncoderResource
+    tracking: Tracking
+    run_id: str
+    months: Sequence[str] = ()
+    new_fit: Fit | None = None
+
+    @property
+    def warehouse(self) -> Warehouse:
+        return self.workspace.warehouse
+
+    @cached_property
+    def settings(self) -> Settings:
+        visible = SimpleNamespace()
+        for key in self.node.settings:
+            section, name = key.split(".")
+            value = getattr(getattr(self.workspace.settings, section), name)
+            setattr(vars(visible).setdefault(section, SimpleNamespace()), name, value)
+        return cast(Settings, visible)
+
+    def sql(self, sql: str, *parameters: Any) -> Query:
+        hidden = (node for node in self.node.ancestors if node not in self.node.parents)
+        names = {table.name for node in hidden for table in node.tables}
+        if undeclared := names.intersection(re.findall(r"(?:FROM|JOIN)\s+(\w+)", sql)):
+            raise LookupError(f"{self.node.name} reads {undeclared} without declaring the parent")
+        return Query(sql, parameters)
+
+    def query(self, sql: str, *parameters: Any) -> pl.DataFrame:
+        return self.warehouse.query(*self.sql(sql, *parameters))
+
+    def read(self, table: Table | Node) -> pl.DataFrame:
+        """A parent's table, in the order in which it was written."""
+        return self.query(f"FROM {table.name}")
+
+    def stream(self, query: Query, task: str, rows: int = 50_000) -> Iterator[pl.DataFrame]:
+        with self.warehouse.scratch(query) as scratch:
+            total = self.warehouse.query(f"SELECT count(*) FROM {scratch}").item()
+            with track(task, total) as advance:
+                for batch in self.warehouse.batches(scratch, rows):
+                    yield batch
+                    advance(len(batch))
+
+    def record(self, parent: Node) -> Record:
+        if parent not in self.node.parents:
+            raise LookupError(f"{self.node.name} does not declare {parent.name} as a parent")
+        return self.workspace.records[parent.name]
+
+    def require(self, parent: Node) -> None:
+        if shortfall := self.record(parent).shortfall:
+            raise NotEnoughData(shortfall)
+
+    def fit_of(self, parent: Node) -> Fit:
+        self.require(parent)
+        return cast(Fit, self.warehouse.fit(parent.name))
+
+    def fit(self, compute: Callable[[], Arrays], *, freeze: bool, shape: object = None) -> Fit:
+        """This asset's frozen fit, or else a new one, which is frozen if `freeze`.
+
+        A frozen fit outlives new data, but not a change to a setting, model or fit behind it,
+        nor to `shape`, the columns that it applies to.
+        """
+        behind = [ingredients(node, self.workspace) for node in (*self.node.ancestors, self.node)]
+        earlier = [self.workspace.records[a.name].facts.get("fit_id") for a in self.node.ancestors]
+        basis = digest(
+            {key: value for found in behind for key, value in found["settings"].items()},
+            [found["models"] for found in behind if found["models"]],
+            [fit_id for fit_id in earlier if fit_id],
+            shape,
+        )
+        fit = self.warehouse.fit(self.node.name)
+        if not (fit and fit.frozen and fit.basis == basis):
+            arrays = {name: np.asarray(array) for name, array in compute().items()}
+            content = {k: hashlib.sha256(v.tobytes()).hexdigest() for k, v in arrays.items()}
+            fit = Fit(digest(content), basis, freeze, arrays)
+        self.new_fit = fit
+        return fit

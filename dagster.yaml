@@ -1,0 +1,6 @@
+# For DAGSTER_HOME set to this checkout. Each study has its own copy in dagster/.
+telemetry:
+  enabled: false
+python_logs:
+  managed_python_loggers: [topology_recovery]
+  python_log_level: INFO

@@ -1,0 +1,77 @@
+"""The warehouse file's own tables, and how it is opened. Imports no Dagster, so `sql` is quick."""
+
+import time
+from pathlib import Path
+
+import duckdb
+
+from topology_recovery.errors import StudyError
+from topology_recovery.study import FORMAT_VERSION
+
+CONFIG = {"autoinstall_known_extensions": "false", "memory_limit": "2GB"}
+SECONDS_TO_WAIT_FOR_WRITER = 30
+
+BOOKKEEPING = """
+CREATE SCHEMA meta;
+CREATE TABLE meta.pins (name VARCHAR, value VARCHAR);
+CREATE TABLE meta.assets (asset VARCHAR, record JSON);
+CREATE TABLE meta.fits (asset VARCHAR, id VARCHAR, basis VARCHAR, frozen BOOLEAN, arrays BLOB);
+
+CREATE SCHEMA cache;
+CREATE TABLE cache.checksums (file VARCHAR, stamp VARCHAR, checksum VARCHAR);
+CREATE TABLE cache.file_reads (read_id VARCHAR, tally JSON, in_use BOOLEAN);
+CREATE TABLE cache.file_posts (
+    read_id VARCHAR, row_digest UBIGINT, post_id VARCHAR, kind VARCHAR, user_id VARCHAR,
+    is_bot BOOLEAN, community VARCHAR, created_at TIMESTAMP, text VARCHAR, parent_id VARCHAR,
+    parent_kind VARCHAR, thread_id VARCHAR);
+CREATE SEQUENCE cache.vector_slots;
+CREATE TABLE cache.vectors (
+    model_id VARCHAR, text_hash UBIGINT, vector FLOAT[], token_count INTEGER, was_cut BOOLEAN,
+    slot BIGINT DEFAULT nextval('cache.vector_slots'));
+CREATE TABLE cache.scores (model_id VARCHAR, text_hash UBIGINT, score DOUBLE);
+CREATE TABLE cache.positions (
+    model_id VARCHAR, text_hash UBIGINT, coordinates FLOAT[], distance FLOAT);
+
+-- Models read every mention as the same word, so that no result depends on the study's key.
+CREATE MACRO model_text(text) AS regexp_replace(text, 'u/[0-9a-f]{16}', 'u/someone', 'g');
+CREATE MACRO hash_text(text) AS md5_number_lower(model_text(text));
+"""
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def table_digest(connection: duckdb.DuckDBPyConnection, table: str) -> tuple[int, str]:
+    """A table's row count, and a digest of its content that ignores the order of rows."""
+    query = f"SELECT count(*), sum(md5_number_lower(t::VARCHAR)) FROM {quoted(table)} AS t"
+    count, total = connection.execute(query).fetchall()[0]
+    return count, f"{(total or 0) % 2**64:016x}"
+
+
+def check_format(connection: duckdb.DuckDBPyConnection) -> None:
+    query = "SELECT value::INTEGER FROM meta.pins WHERE name = 'format_version'"
+    version = connection.execute(query).fetchall()[0][0]
+    if version > FORMAT_VERSION:
+        raise StudyError(
+            f"This study has format version {version}, and this topology-recovery reads up to "
+            f"{FORMAT_VERSION}. Upgrade topology-recovery."
+        )
+
+
+def open_read_only(path: Path) -> duckdb.DuckDBPyConnection:
+    """A connection that can change nothing, in the file or outside it."""
+    config = {**CONFIG, "enable_external_access": "false"}
+    deadline = time.monotonic() + SECONDS_TO_WAIT_FOR_WRITER
+    while True:
+        try:
+            connection = duckdb.connect(path, read_only=True, config=dict(config))
+        except duckdb.IOException as error:
+            if "lock" not in str(error).lower() or time.monotonic() > deadline:
+                raise StudyError(
+                    f"{path} cannot be read now: {error}\nTry again later, or query a release."
+                ) from None
+            time.sleep(0.05)
+        else:
+            connection.execute("SET TimeZone = 'UTC'")
+            return connection

@@ -1,0 +1,1 @@
+"""EMINDS: behaviour variables, types, segments, stages and patterns."""

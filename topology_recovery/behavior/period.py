@@ -1,0 +1,65 @@
+"""The stretch of time that the behaviour analysis covers."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from topology_recovery.errors import NotEnoughData
+
+DAYS_PER_MONTH = 365.25 / 12
+
+
+def _month_number(moment: date) -> int:
+    return moment.year * 12 + moment.month - 1
+
+
+def _month_start(number: int) -> datetime:
+    return datetime(number // 12, number % 12 + 1, 1)
+
+
+@dataclass(frozen=True)
+class Period:
+    """From `start` up to, but not including, `end`. In UTC."""
+
+    start: datetime
+    end: datetime
+
+    @classmethod
+    def of_days(cls, first: date, last: date) -> "Period":
+        start, end = (datetime(day.year, day.month, day.day) for day in (first, last))
+        return cls(start, end + timedelta(days=1))
+
+    @classmethod
+    def of_year(cls, year: int) -> "Period":
+        return cls(datetime(year, 1, 1), datetime(year + 1, 1, 1))
+
+    @classmethod
+    def latest(cls, first_post: datetime, last_post: datetime) -> "Period":
+        """The latest twelve complete months, or as many as there are.
+
+        A month is complete if the posts reach into its first and its last day.
+        """
+        end = _month_number(last_post + timedelta(days=1))
+        start = max(_month_number(first_post - timedelta(days=1)) + 1, end - 12)
+        if end - start < 2:
+            raise NotEnoughData(
+                f"The behaviour analysis needs two complete months of posts; there are "
+                f"{max(end - start, 0)}."
+            )
+        return cls(_month_start(start), _month_start(end))
+
+    @property
+    def months(self) -> float:
+        if self.start.day == self.end.day == 1:
+            return _month_number(self.end) - _month_number(self.start)
+        return (self.end - self.start).days / DAYS_PER_MONTH
+
+    @property
+    def middle(self) -> datetime:
+        """Where the second half begins: 1 July for a calendar year."""
+        if self.start.day == self.end.day == 1 and self.months % 2 == 0:
+            return _month_start(_month_number(self.start) + int(self.months) // 2)
+        return self.start + (self.end - self.start) / 2
+
+    def windows(self, window_days: int) -> int:
+        """Whole windows only: a short last one would look like a fall in activity."""
+        return (self.end - self.start).days // window_days

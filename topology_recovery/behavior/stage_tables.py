@@ -1,0 +1,39 @@
+"""Describing stages by their variables."""
+
+import numpy as np
+import polars as pl
+
+from topology_recovery.behavior.naming import cluster_names
+from topology_recovery.behavior.profiles import with_stages
+from topology_recovery.behavior.scaling import fit_scaler
+from topology_recovery.behavior.stages import Segmenter
+
+
+def stage_deviations(method: Segmenter, stages: pl.DataFrame, k: int) -> np.ndarray:
+    """(stages, variables): each stage's mean, in standard deviations from that of all windows."""
+    observed = method.observed()
+    center, scale = fit_scaler(observed)
+    stage = with_stages(method.variables, stages)["stage"].to_numpy()
+    return np.array([fit_scaler((observed[stage == n + 1] - center) / scale)[0] for n in range(k)])
+
+
+def describe_stages(
+    method: Segmenter, stages: pl.DataFrame, deviations: np.ndarray
+) -> pl.DataFrame:
+    """One row per stage and variable. Names come from the fit, so they last as long as it does."""
+    windows, rows = with_stages(method.variables, stages), []
+    for index, name in enumerate(cluster_names(deviations, method.chosen.all)):
+        own, segments = windows.filter(stage=index + 1), stages.filter(stage=index + 1)
+        rows += [
+            {
+                "stage": index + 1,
+                "name": name,
+                "segments": len(segments),
+                "users": segments["user_id"].n_unique(),
+                "variable": variable,
+                "mean": own[variable].sort().mean(),
+                "deviation": deviation,
+            }
+            for variable, deviation in zip(method.chosen.all, deviations[index], strict=True)
+        ]
+    return pl.DataFrame(rows, infer_schema_length=None)

@@ -1,0 +1,67 @@
+"""Describing fitted types, and helping to choose how many."""
+
+import numpy as np
+import polars as pl
+
+from topology_recovery.behavior.naming import cluster_names
+from topology_recovery.behavior.types import (
+    Arrays,
+    present_sides,
+    standardized_rows,
+    type_ranks,
+)
+from topology_recovery.behavior.variables import VariableSet
+from topology_recovery.clustering import diagnostics, spread
+
+RESERVED_NAMES = {"inactive": "no posts", "unanswered": "no replies"}
+
+
+def describe_types(variables: pl.DataFrame, chosen: VariableSet, fit: Arrays) -> pl.DataFrame:
+    """One row per type and variable. Names come from the fit, so they last as long as it does."""
+    rows = []
+    for side in present_sides(chosen):
+        columns, centroids = side.columns(chosen), fit[f"{side.name}_centroids"]
+        names = [RESERVED_NAMES[side.reserved], *cluster_names(centroids, columns)]
+        ranks = type_ranks(variables, chosen, side, fit)
+        for rank, name in enumerate(names):
+            windows = variables.filter(ranks == rank)
+            rows += [
+                {
+                    "side": side.name,
+                    "type": side.label(rank),
+                    "name": name,
+                    "windows": len(windows),
+                    "users": windows["user_id"].n_unique(),
+                    "variable": column,
+                    "mean": windows[column].sort().mean(),
+                    "centroid": centroids[rank - 1, index] if rank else None,
+                }
+                for index, column in enumerate(columns)
+            ]
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _clustered_rows(
+    variables: pl.DataFrame, chosen: VariableSet, fit: Arrays
+) -> dict[str, np.ndarray]:
+    return {
+        side.name: standardized_rows(variables, chosen, side, fit)[
+            ~side.is_empty(variables, chosen)
+        ]
+        for side in present_sides(chosen)
+    }
+
+
+def type_diagnostics(
+    variables: pl.DataFrame, chosen: VariableSet, fit: Arrays, seed: int = 0
+) -> pl.DataFrame:
+    sides = _clustered_rows(variables, chosen, fit)
+    return pl.concat(diagnostics(rows, name, seed) for name, rows in sides.items())
+
+
+def type_drift(variables: pl.DataFrame, chosen: VariableSet, fit: Arrays) -> float:
+    """How far windows lie from their centroids, as a multiple of that when they were fitted."""
+    return max(
+        spread(rows, fit[f"{name}_centroids"]) / max(float(fit[f"{name}_spread"]), 1e-9)
+        for name, rows in _clustered_rows(variables, chosen, fit).items()
+    )

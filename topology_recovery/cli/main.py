@@ -1,0 +1,164 @@
+"""The commands and their help."""
+
+import logging
+import sys
+import webbrowser
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from topology_recovery import __version__
+from topology_recovery.errors import StudyError
+from topology_recovery.study import Study
+
+app = typer.Typer(
+    help="Turn Reddit archives into trajectory topology and behaviour stages.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they would print local variables, which can hold posts
+)
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="The study's folder.")]
+
+
+class Preset(StrEnum):
+    default = "default"
+    paper = "paper"
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(
+    folder: Folder = Path("demo-study"),
+    serve: Annotated[bool, Option(help="Open the report in a browser.")] = True,
+    people: Annotated[int, Option(min=1, max=1_000_000, help="Made-up people.")] = 216,
+    seed: Annotated[int, Option(help="Another seed gives other people.")] = 0,
+    null: Annotated[bool, Option("--null", help="Let labels depend on post count alone.")] = False,
+) -> None:
+    """Generate a synthetic study, run it with the real models, and open the report."""
+    from topology_recovery.cli.demo import synthetic_study
+    from topology_recovery.cli.run import refresh
+
+    release = refresh(synthetic_study(folder, people, seed, null))
+    if serve and release and sys.stdout.isatty():
+        webbrowser.open((release / "report.html").as_uri())
+
+
+@app.command()
+def init(
+    folder: Folder,
+    preset: Annotated[Preset, Option(help="paper selects the published choices.")] = Preset.default,
+) -> None:
+    """Create a study with a commented study.toml."""
+    study = Study.create(folder, {"preset": preset.value})
+    print(f"Created {study.folder}\nPut dump files in {study.raw}, look over study.toml, then:")
+    print(f"  topology-recovery run {folder}")
+
+
+@app.command(context_settings={"allow_extra_args": True})
+def run(
+    context: typer.Context,
+    folder: Folder,
+    select: Annotated[
+        list[str] | None, Option(metavar="ASSET ...", help="Only these, and what they need.")
+    ] = None,
+) -> None:
+    """Bring the study up to date."""
+    if context.args and not select:
+        raise StudyError(f"To run one asset, use --select {context.args[0]}.")
+    study = Study.open(folder)
+    from topology_recovery.cli.run import refresh
+
+    refresh(
+        study, [name for names in [*(select or ()), *context.args] for name in names.split(",")]
+    )
+
+
+@app.command()
+def refit(folder: Folder) -> None:
+    """Fit the projection, period, topics, types and stages again, on today's data."""
+    study = Study.open(folder)
+    from topology_recovery.cli.run import refresh
+
+    refresh(study, refit=True)
+
+
+@app.command()
+def sql(
+    folder: Folder,
+    query: Annotated[str, Argument(metavar="QUERY", help="In DuckDB's SQL.")],
+    verbatim: Annotated[
+        bool, Option("--verbatim", help="Do not guard text that a spreadsheet would run.")
+    ] = False,
+) -> None:
+    """Query the warehouse, read-only. Prints CSV when piped."""
+    from topology_recovery.cli.sql import print_query
+
+    print_query(Study.open(folder), query, verbatim)
+
+
+@app.command()
+def ui(
+    folder: Folder,
+    port: Annotated[int | None, Option(min=1, max=65_535, help="Default: ui.dagster_port.")] = None,
+) -> None:
+    """Serve the Dagster UI with its daemon, and the MLflow UI, on this machine only."""
+    from topology_recovery.cli.ui import serve
+
+    serve(Study.open(folder), port)
+
+
+@app.command()
+def fit_heads(
+    labelled: Annotated[Path, Argument(help="The folder of public labelled sets.")],
+    output: Annotated[Path, Argument(help="The folder to write the six heads to.")],
+) -> None:
+    """Fit the built-in scorers again from their labelled data."""
+    from topology_recovery.behavior.recipes import fit_built_in_heads
+
+    output.mkdir(parents=True, exist_ok=True)
+    for variable, head in fit_built_in_heads(labelled):
+        head.save(output / f"{variable}.npz")
+        print(variable, "{metric} {value} [{low}, {high}]".format(**head.card["quality"]))
+
+
+class _Terminal(logging.Handler):
+    """Prints above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(record.getMessage(), sys.stderr)
+
+
+def main() -> None:
+    log = logging.getLogger("topology_recovery")
+    log.addHandler(_Terminal())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        app()
+    except StudyError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"
+        )

@@ -1,0 +1,80 @@
+"""Bringing a study up to date, in its own Dagster instance."""
+
+import os
+import textwrap
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import dagster as dg
+
+from topology_recovery.assets.freshness import plan
+from topology_recovery.assets.graph import select
+from topology_recovery.assets.materialize import MONTHS
+from topology_recovery.assets.node import Node
+from topology_recovery.assets.release import current_release
+from topology_recovery.errors import StudyError
+from topology_recovery.resources.workspace import Workspace, open_workspace
+from topology_recovery.study import STUDY_VARIABLE, Study
+
+
+def refresh(study: Study, names: Sequence[str] = (), refit: bool = False) -> Path | None:
+    """Run what these assets need, print a summary, and return the release if it was asked for."""
+    started, targets = time.monotonic(), select(names)
+    with open_workspace(study) as workspace:
+        if refit:
+            workspace.discard_fits()
+        before = current_release(workspace)
+        # Planning looks at every file and model, so a missing one stops the run before it starts.
+        if work := plan(targets, workspace):
+            materialize(study, list(work))
+            workspace.records = workspace.warehouse.records()
+        _print_warnings(workspace, [n for target in targets for n in (*target.ancestors, target)])
+        print(
+            f"Done in {time.monotonic() - started:.0f} s." if work else "Everything is up to date."
+        )
+        release = current_release(workspace) if "release" in [t.name for t in targets] else None
+        if release:
+            kind = "Report of the synthetic study" if workspace.is_synthetic else "Report"
+            print(f"{kind}{' (unchanged)' * (release == before)}: {release / 'report.html'}")
+    return release
+
+
+def materialize(study: Study, nodes: Sequence[Node]) -> None:
+    from topology_recovery.definitions import REFRESH, defs
+
+    os.environ[STUDY_VARIABLE] = str(study.folder)
+    tags = {
+        "dagster/asset_partition_range_start": str(MONTHS.get_first_partition_key()),
+        "dagster/asset_partition_range_end": str(MONTHS.get_last_partition_key()),
+    }
+    with dg.DagsterInstance.from_config(str(study.dagster_home)) as instance:
+        try:
+            defs.resolve_job_def(REFRESH).execute_in_process(
+                instance=instance,
+                asset_selection=[dg.AssetKey(node.name) for node in nodes],
+                tags=tags if any(node.monthly for node in nodes) else None,
+                run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+            )
+        except dg.Failure as failure:
+            raise StudyError(failure.description) from None
+        except dg.DagsterExecutionInterruptedError:
+            raise StudyError("Interrupted. Finished work is kept; run again to go on.") from None
+
+
+def _print_warnings(workspace: Workspace, nodes: Sequence[Node]) -> None:
+    affected: dict[str, list[str]] = {}
+    for node in dict.fromkeys(nodes):
+        record = workspace.records[node.name]
+        if record.shortfall:
+            affected.setdefault(record.shortfall, []).append(node.name)
+        for message in record.warnings.values():
+            print(f"\nNote on {node.name}: {message}")
+    for reason, names in affected.items():
+        print(f"\nNot enough data: {reason}")
+        print(
+            textwrap.fill(
+                ", ".join(names), 96, initial_indent="  Left empty: ", subsequent_indent="  "
+            )
+        )
+    print()

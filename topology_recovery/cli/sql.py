@@ -1,0 +1,64 @@
+"""Printing a query's rows."""
+
+import csv
+import re
+import sys
+
+import duckdb
+
+from topology_recovery.errors import StudyError
+from topology_recovery.resources.database import check_format, open_read_only
+from topology_recovery.spreadsheets import as_text
+from topology_recovery.study import Study
+
+ROWS_ON_A_TERMINAL = 40
+
+
+def print_query(study: Study, query: str, verbatim: bool) -> None:
+    if not study.warehouse.exists():
+        raise StudyError(
+            f"The study has no tables yet. Run `topology-recovery run {study.folder}`."
+        )
+    with open_read_only(study.warehouse) as connection:
+        check_format(connection)
+        try:
+            if (relation := connection.sql(query)) is None:
+                return
+            if sys.stdout.isatty():
+                _print_table(relation)
+            else:
+                _print_csv(relation, verbatim)
+        except duckdb.Error as error:
+            raise StudyError(str(error)) from None
+
+
+def _print_csv(relation: duckdb.DuckDBPyRelation, verbatim: bool) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    rows = relation.fetchmany(10_000)
+    writer.writerow(relation.columns)
+    while rows:
+        writer.writerows(
+            [as_text(cell) if isinstance(cell, str) and not verbatim else cell for cell in row]
+            for row in rows
+        )
+        rows = relation.fetchmany(10_000)
+
+
+def _print_table(relation: duckdb.DuckDBPyRelation) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def cell(value: object) -> Text:
+        # A post must not reach the terminal as markup or as control codes.
+        text = f"{value:.6g}" if isinstance(value, float) else "" if value is None else str(value)
+        return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)[:300])
+
+    rows = relation.fetchmany(ROWS_ON_A_TERMINAL + 1)
+    more = "First rows only. Pipe the output for all." if len(rows) > ROWS_ON_A_TERMINAL else None
+    table = Table(caption=more)
+    for column in relation.columns:
+        table.add_column(cell(column), overflow="fold")
+    for row in rows[:ROWS_ON_A_TERMINAL]:
+        table.add_row(*map(cell, row))
+    Console().print(table)

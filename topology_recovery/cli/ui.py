@@ -1,0 +1,93 @@
+"""Serving the Dagster and MLflow UIs on a study."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from topology_recovery.errors import StudyError
+from topology_recovery.resources.tracking import Tracking
+from topology_recovery.settings_file import load_settings
+from topology_recovery.study import STUDY_VARIABLE, Study
+
+HOST = "127.0.0.1"
+
+
+def _is_served(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+@contextmanager
+def _server(
+    arguments: list[str], environment: Mapping[str, str], log: Path
+) -> Iterator[subprocess.Popen[bytes]]:
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-m", *arguments],
+            env=environment,
+            cwd=log.parent,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        try:
+            yield process
+        finally:
+            # Each server has processes of its own, so its whole group is told to stop.
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(20)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def serve(study: Study, dagster_port: int | None) -> None:
+    chosen = load_settings(study.settings_file).ui
+    ports = {"Dagster": dagster_port or chosen.dagster_port, "MLflow": chosen.mlflow_port}
+    for name, port in ports.items():
+        if _is_served(port):
+            raise StudyError(f"Port {port} is in use. Set ui.{name.lower()}_port in study.toml.")
+    study.prepare()
+    tracking = Tracking(study, ports["MLflow"])
+    tracking.open()
+    environment = os.environ | {
+        STUDY_VARIABLE: str(study.folder),
+        "DAGSTER_HOME": str(study.dagster_home),
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    commands = {
+        "Dagster": ["dagster", "dev", "--module-name", "topology_recovery.definitions"],
+        "MLflow": [
+            *("mlflow", "server", "--workers", "1", "--backend-store-uri", tracking.uri),
+            *("--default-artifact-root", tracking.artifacts, "--no-serve-artifacts"),
+        ],
+    }
+    logs = {"Dagster": study.dagster_home / "ui.log", "MLflow": study.mlflow_home / "ui.log"}
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)
+    print("Starting. Press Ctrl+C to stop.", flush=True)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        servers = {
+            name: stack.enter_context(
+                _server(
+                    [*command, "--host", HOST, "--port", str(ports[name])], environment, logs[name]
+                )
+            )
+            for name, command in commands.items()
+        }
+        starting = list(servers)
+        while True:
+            for name, process in servers.items():
+                if process.poll() is not None:
+                    raise StudyError(f"The {name} server stopped. See {logs[name]}.")
+                if name in starting and _is_served(ports[name]):
+                    starting.remove(name)
+                    print(f"{name}: http://{HOST}:{ports[name]}", flush=True)
+            time.sleep(0.3)

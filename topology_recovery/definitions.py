@@ -1,0 +1,19 @@
+"""The Dagster code location. The CLI and the UI both run these assets."""
+
+import dagster as dg
+
+from topology_recovery.assets.graph import NODES
+from topology_recovery.assets.materialize import as_dagster_asset
+from topology_recovery.resources.dagster_resources import RESOURCES
+
+REFRESH = "refresh"
+
+defs = dg.Definitions(
+    assets=[as_dagster_asset(node) for node in NODES.values()],
+    jobs=[
+        dg.define_asset_job(REFRESH, description="Bring every table and the release up to date.")
+    ],
+    resources=RESOURCES,
+    # A process per asset would cost seconds each, and a study has one writer anyway.
+    executor=dg.in_process_executor,
+)

@@ -1,0 +1,13 @@
+"""The two ways in which work stops short without a bug being at fault."""
+
+
+class StudyError(Exception):
+    """Something the user can fix. The message names the file, line or key, and the remedy."""
+
+
+class NotEnoughData(Exception):
+    """The study cannot support an analysis. The message says what is missing and how much.
+
+    The message reaches the public report, so counts of people in it go through
+    `privacy.people`.
+    """

@@ -1,0 +1,1 @@
+"""Files to posts, and the rules that choose the cohort."""

@@ -1,0 +1,39 @@
+"""Progress with time left: a bar on a terminal, and a log line now and then elsewhere."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tqdm import tqdm
+
+LOG = logging.getLogger("topology_recovery")
+SECONDS_BETWEEN_LINES = 15.0
+
+Advance = Callable[[float], None]
+
+
+@contextmanager
+def track(task: str, total: float) -> Iterator[Advance]:
+    """Yield a function to call with each amount of `total` that is done."""
+    on_terminal = sys.stderr.isatty()
+    start = last_line = time.monotonic()
+    done = 0.0
+    layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed} gone, {remaining} left"
+    with tqdm(
+        desc=task, total=total, disable=not on_terminal, leave=False, bar_format=layout
+    ) as bar:
+
+        def advance(amount: float) -> None:
+            nonlocal done, last_line
+            amount = min(amount, total - done)
+            done += amount
+            bar.update(amount)
+            now = time.monotonic()
+            if not on_terminal and 0 < done < total and now - last_line > SECONDS_BETWEEN_LINES:
+                last_line = now
+                left = tqdm.format_interval((now - start) * (total - done) / done)
+                LOG.info(f"{task}: {done / total:.0%}, about {left} left")
+
+        yield advance

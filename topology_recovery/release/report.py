@@ -1,0 +1,91 @@
+"""The report: one page of aggregates that needs no network."""
+
+import base64
+import re
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from topology_recovery.privacy import people
+from topology_recovery.release.behavior_report import (
+    groups_section,
+    patterns_section,
+    scorers_section,
+    stages_section,
+)
+from topology_recovery.release.blocks import Block, Grid, Results, Section, Text
+from topology_recovery.release.plots import as_svg
+from topology_recovery.release.topology_report import (
+    classification_section,
+    cohort_section,
+    features_section,
+)
+
+SECTIONS = (
+    cohort_section,
+    features_section,
+    classification_section,
+    groups_section,
+    stages_section,
+    patterns_section,
+    scorers_section,
+)
+
+
+def _data_url(text: str, media_type: str) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(text.encode()).decode()}"
+
+
+def _provenance(results: Results) -> Section:
+    manifest = results.manifest
+    files = results.table("source_files").filter(format="dump")
+    rows = [
+        ["Preset", manifest["settings"]["preset"]],
+        ["Dump files", f"{len(files):,}"],
+        ["Distinct posts and comments", people(results.facts("raw_posts")["posts"])],
+        ["Malformed lines", f"{files['rows_rejected'].sum():,}"],
+        ["topology-recovery", manifest["software"]["topology-recovery"]],
+    ]
+    blocks: list[Block] = [
+        Text(message, "missing")
+        for asset in manifest["assets"].values()
+        for message in asset["warnings"].values()
+    ]
+    note = (
+        "manifest.json has the checksums, settings, model revisions and versions behind each table."
+    )
+    return Section("Provenance", [*blocks, Grid("This release", ["", ""], rows, note, 2)])
+
+
+def _without_repeats(sections: list[Section]) -> list[Section]:
+    """A reason for missing results is given once, where it first applies."""
+    seen: list[Block] = []
+    kept = []
+    for section in sections:
+        blocks = [b for b in section.blocks if not (isinstance(b, Text) and b in seen)]
+        seen += [block for block in blocks if isinstance(block, Text)]
+        if blocks:
+            kept.append(Section(section.title, blocks))
+    return kept
+
+
+def render_report(results: Results) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "data_url": _data_url,
+        "svg": as_svg,
+        "slug": lambda text: re.sub(r"\W+", "-", text.lower()).strip("-")[:60],
+        "kind": lambda block: type(block).__name__,
+    }
+    sections = [build(results) for build in (*SECTIONS, _provenance)]
+    return environment.get_template("report.html").render(
+        manifest=results.manifest,
+        synthetic=results.manifest["synthetic"],
+        sections=_without_repeats(sections),
+    )

@@ -1,0 +1,222 @@
+"""Every setting of a study, with its default and its meaning.
+
+The descriptions here are the comments in a new `study.toml` and the help in Dagster's launchpad.
+"""
+
+from datetime import date
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+
+# The mental-health communities of Low et al. 2020, apart from r/SuicideWatch.
+SUPPORT_COMMUNITIES = [
+    "EDAnonymous", "addiction", "alcoholism", "adhd", "Anxiety", "autism", "bipolarreddit", "BPD",
+    "depression", "HealthAnxiety", "lonely", "ptsd", "schizophrenia", "socialanxiety",
+    "mentalhealth", "COVID19_support",
+]  # fmt: skip
+
+
+def _community_names(names: list[str]) -> list[str]:
+    return sorted({n.strip().lower().removeprefix("/").removeprefix("r/") for n in names})
+
+
+Names = Annotated[list[str], AfterValidator(_community_names)]
+Kinds = Annotated[list[Literal["submission", "comment"]], Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, validate_default=True, allow_inf_nan=False
+    )
+
+
+class General(Section):
+    synthetic: bool = Field(False, description="Mark every result as coming from made-up data.")
+    seed: int = Field(0, ge=0, le=2**31, description="Where all random numbers start.")
+
+
+class Communities(Section):
+    support: Names = Field(
+        SUPPORT_COMMUNITIES,
+        description="Support communities. Names match in any letter case; those in neither list "
+        'are "other".',
+    )
+    crisis: Names = Field(["SuicideWatch"], description="Crisis communities.")
+
+
+class Encoder(Section):
+    model: str = Field(
+        "sentence-transformers/all-MiniLM-L6-v2",
+        min_length=1,
+        description="The trajectories' encoder: a Hugging Face name, or a folder.",
+    )
+    revision: str | None = Field(
+        None, description="A commit or tag of the model. Default: the latest at first use, pinned."
+    )
+    max_tokens: int = Field(
+        1024,
+        ge=16,
+        le=32_768,
+        description="Tokens read from a post, in windows of the model's length.",
+    )
+    device: str = Field(
+        "auto",
+        pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$",
+        description="auto, cpu, mps, cuda or cuda:N.",
+    )
+    precision: Literal["auto", "fp32", "fp16", "bf16"] = Field(
+        "auto",
+        description="auto is fp32 on a CPU and fp16 on a GPU, pinned at first use. A change "
+        "encodes every text again.",
+    )
+    batch_tokens: int | None = Field(
+        None, ge=1, description="Tokens in a batch. Default: suited to the device."
+    )
+
+
+class Topology(Section):
+    communities: Names = Field([], description="Count only posts in these. Empty: all.")
+    kinds: Kinds = Field(["submission", "comment"], description="What counts as a post.")
+    min_posts: int = Field(10, ge=6, description="Posts with text that a user needs.")
+    min_span_days: float = Field(90, ge=0, description="Days from first to last post they need.")
+    withhold_label_text: bool = Field(
+        True, description="Remove sentences with an improvement phrase before embedding."
+    )
+    neighbors: int = Field(15, ge=2, le=200, description="UMAP's n_neighbors.")
+    min_dist: float = Field(0.1, ge=0, le=1, description="UMAP's min_dist.")
+    seeds: int = Field(5, ge=1, le=50, description="UMAP layouts that features are averaged over.")
+    fit_sample: int = Field(
+        50_000, ge=300, description="Most texts that UMAP is fitted on. The rest are placed."
+    )
+    freeze_at_texts: int = Field(
+        20_000, ge=0, description="Distinct texts from which the projection is frozen."
+    )
+    max_points: int = Field(
+        500, ge=10, le=2000, description="Posts above which a diagram uses a subsample."
+    )
+
+
+class Validation(Section):
+    folds: int = Field(5, ge=2, le=10, description="Stratified folds of users.")
+    trees: int = Field(100, ge=1, le=5000, description="Trees in the Random Forest.")
+    topics: int = Field(20, ge=2, le=200, description="Topics behind the topic-shift features.")
+
+
+class Behavior(Section):
+    year: int | None = Field(
+        None,
+        ge=2005,
+        le=2100,
+        description="The period. Default: the latest twelve complete months, pinned.",
+    )
+    start: date | None = Field(None, description="The period's first day, in place of year.")
+    end: date | None = Field(None, description="The period's last day, in place of year.")
+    kinds: Kinds = Field(["submission", "comment"], description="What counts as a post.")
+    min_posts_per_month: float = Field(2, ge=0, description="Average that a user needs.")
+    window_days: int = Field(14, ge=1, le=92, description="Length of a window.")
+    variables: str | None = Field(
+        None,
+        description="A CSV file of ready-made variables (columns user, group, window, ...), "
+        "used in place of posts.",
+    )
+    status: str = Field("depression", description="The variable for mental-health status.")
+    proactive: list[str] | None = Field(
+        None, description="Variables for what a user does. Default: the paper's five."
+    )
+    reactive: list[str] | None = Field(
+        None, description="Variables for what a user receives. Default: the paper's four."
+    )
+    log_counts: bool = Field(
+        True, description="Cluster counts and response times on a logarithmic scale."
+    )
+    proactive_types: int = Field(5, ge=2, le=20, description="k for proactive types.")
+    reactive_types: int = Field(5, ge=2, le=20, description="k for reactive types.")
+    segmentation: Literal["descriptive", "paper"] = Field(
+        "descriptive", description="How many breaks to make, and on which input."
+    )
+    windows_per_break: int = Field(5, ge=2, description="Descriptive segmentation's pace.")
+    stages: int = Field(6, ge=2, le=20, description="k for stages.")
+    min_support: float = Field(
+        0.1, ge=0.01, le=1, description="Share of a group that makes a pattern frequent."
+    )
+    freeze_at_users: int = Field(
+        200, ge=0, description="Users from which the period, types and stages are frozen."
+    )
+
+    @model_validator(mode="after")
+    def _one_period(self) -> Self:
+        if (self.start is None) != (self.end is None):
+            raise ValueError("give both start and end, or neither")
+        if self.start and self.year:
+            raise ValueError("give either year, or start and end")
+        if self.start and self.end and self.end <= self.start:
+            raise ValueError("end must come after start")
+        return self
+
+
+class Scorer(Section):
+    """Hugging Face classifiers, averaged. Without any, the built-in head is used."""
+
+    models: list[str] = Field([], description="Hugging Face names, or folders.")
+    labels: dict[str, float] = Field({}, description="The value of each label, by its name.")
+    max_tokens: int = Field(512, ge=16, le=32_768, description="Tokens read from a post.")
+
+    @model_validator(mode="after")
+    def _labelled(self) -> Self:
+        if self.models and not self.labels:
+            raise ValueError('say what each label is worth, as in labels = { "toxic" = 1 }')
+        return self
+
+
+class Scorers(Section):
+    depression: Scorer = Field(Scorer(), description="From 1 (none) to 3 (severe).")
+    sought_information: Scorer = Field(Scorer(), description="Asks for advice or facts.")
+    sought_emotion: Scorer = Field(Scorer(), description="Asks for comfort.")
+    received_information: Scorer = Field(Scorer(), description="A reply gives advice.")
+    received_emotion: Scorer = Field(Scorer(), description="A reply gives comfort.")
+    toxicity: Scorer = Field(Scorer(), description="Hateful or offensive language.")
+
+
+class Ui(Section):
+    dagster_port: int = Field(3000, ge=1, le=65_535, description="On 127.0.0.1.")
+    mlflow_port: int = Field(5001, ge=1, le=65_535, description="On 127.0.0.1.")
+
+
+class Settings(Section):
+    preset: Literal["default", "paper"] = Field(
+        "default", description='"paper" swaps the defaults for the published choices.'
+    )
+    study: General = General()
+    communities: Communities = Communities()
+    encoder: Encoder = Encoder()
+    topology: Topology = Topology()
+    validation: Validation = Validation()
+    behavior: Behavior = Behavior()
+    scorers: Scorers = Scorers()
+    ui: Ui = Ui()
+
+
+PRESETS: dict[str, dict[str, dict[str, object]]] = {
+    "default": {},
+    "paper": {
+        "encoder": {"model": "mental/mental-bert-base-uncased", "max_tokens": 512},
+        "topology": {
+            "communities": ["depression"],
+            "kinds": ["submission"],
+            "withhold_label_text": False,
+            "seeds": 1,
+        },
+        "behavior": {"kinds": ["submission"], "segmentation": "paper", "log_counts": False},
+        "scorers": {
+            "depression": {
+                "models": [
+                    "rafalposwiata/deproberta-large-depression",
+                    "rafalposwiata/roberta-large-depression",
+                ],
+                "labels": {"not depression": 1, "moderate": 2, "severe": 3},
+                "max_tokens": 300,
+            },
+            "toxicity": {"models": ["unitary/toxic-bert"], "labels": {"toxic": 1}},
+        },
+    },
+}

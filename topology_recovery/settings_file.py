@@ -1,0 +1,108 @@
+"""Reading and writing `study.toml`."""
+
+import difflib
+import json
+import textwrap
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from topology_recovery.errors import StudyError
+from topology_recovery.settings import PRESETS, Settings
+
+_EXAMPLES: dict[str, object] = {
+    "encoder.revision": "main",
+    "encoder.batch_tokens": 8192,
+    "behavior.year": 2020,
+    "behavior.start": "2020-01-01",
+    "behavior.end": "2020-12-31",
+    "behavior.variables": "mine.csv",
+    "behavior.proactive": ["post_count", "sought_emotion"],
+    "behavior.reactive": ["response_count"],
+}
+
+
+def load_settings(path: Path, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """The preset's defaults, then the file, then a run's overrides."""
+    try:
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise StudyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise StudyError(f"{path} is not valid TOML: {error}.") from None
+    return parse_settings(_merge(written, overrides or {}), source=str(path))
+
+
+def parse_settings(values: Mapping[str, Any], source: str = "the settings") -> Settings:
+    preset = PRESETS.get(str(values.get("preset")), {})
+    try:
+        return Settings.model_validate(_merge(preset, values))
+    except ValidationError as error:
+        problems = "\n".join(f"  {_explain(problem)}" for problem in error.errors())
+        raise StudyError(f"Please correct {source}:\n{problems}") from None
+
+
+def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Key by key within a section. A value, even a scorer's table, is replaced whole."""
+    merged = dict(base)
+    for name, change in changes.items():
+        both = isinstance(change, Mapping) and isinstance(base.get(name), Mapping)
+        merged[name] = {**base[name], **change} if both else change
+    return merged
+
+
+def _keys(model: BaseModel, prefix: str = "") -> Iterator[str]:
+    for name, value in model:
+        yield prefix + name
+        if isinstance(value, BaseModel):
+            yield from _keys(value, f"{prefix}{name}.")
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    key = ".".join(str(part) for part in problem["loc"])
+    if problem["type"] == "extra_forbidden":
+        known = list(_keys(Settings()))
+        misplaced = [k for k in known if k.split(".")[-1] == problem["loc"][-1]]
+        nearest = difflib.get_close_matches(key, misplaced or known, n=1, cutoff=0)[0]
+        return f"{key} is not a setting. Did you mean {nearest}?"
+    if problem["type"] == "value_error":
+        return f"{key}: {problem['ctx']['error']}."
+    return f"{key} = {_toml(problem['input'])}: {problem['msg']}."
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + " }"
+    return json.dumps(value, default=str, ensure_ascii=False)
+
+
+def render_settings(chosen: Mapping[str, Any]) -> str:
+    """A `study.toml` that sets the chosen keys and shows every other as a comment."""
+    settings = parse_settings(chosen)
+    lines = [
+        "# Every key is optional. A commented key shows its default, or an example where the",
+        "# default is described in words.",
+        "",
+        f"# {Settings.model_fields['preset'].description}",
+        f"preset = {_toml(settings.preset)}",
+    ]
+    for title, section in settings:
+        if not isinstance(section, BaseModel):
+            continue
+        lines += ["", f"[{title}]"]
+        if title == "scorers":
+            lines += [
+                "# With no models, a variable uses its built-in head. Otherwise its score is the",
+                "# mean over Hugging Face classifiers of each label's probability times its value.",
+            ]
+        for name, value in section.model_dump(mode="json").items():
+            description = type(section).model_fields[name].description or ""
+            lines += [f"# {line}" for line in textwrap.wrap(description, 96)]
+            shown = _EXAMPLES[f"{title}.{name}"] if value is None else value
+            comment = "" if name in chosen.get(title, {}) else "# "
+            lines += [f"{comment}{name} = {_toml(shown)}", ""]
+        lines.pop()
+    return "\n".join(lines) + "\n"

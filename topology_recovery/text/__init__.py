@@ -1,0 +1,1 @@
+"""Text to vectors and scores. Needs only torch, transformers and numpy."""

@@ -1,0 +1,78 @@
+"""Cutting texts into windows, and grouping windows into batches with little padding."""
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+MOST_PADDING = 0.125
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The token windows of some texts, longest first."""
+
+    tokens: np.ndarray  # every text's token ids, end to end, without special tokens
+    starts: np.ndarray  # (windows,) offsets into `tokens`
+    lengths: np.ndarray  # (windows,)
+    owners: np.ndarray  # (windows,) index of the text
+    token_counts: np.ndarray  # (texts,) tokens read
+    was_cut: np.ndarray  # (texts,) whether the text went on beyond the limit
+
+
+def split_windows(token_ids: list[list[int]], window: int, limit: int) -> Windows:
+    """Split each text's first `limit` tokens into equal windows of at most `window`.
+
+    Equal windows avoid a last one of a few tokens, which would carry no context.
+    """
+    full = np.fromiter(map(len, token_ids), np.int64, len(token_ids))
+    read = np.minimum(full, limit)
+    counts = np.maximum(1, -(-read // window))
+    owners = np.repeat(np.arange(len(token_ids)), counts)
+    position = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
+    first = read[owners] * position // counts[owners]
+    lengths = read[owners] * (position + 1) // counts[owners] - first
+    starts = (np.cumsum(full) - full)[owners] + first
+    order = np.argsort(-lengths, kind="stable")
+    # The spare token lets an empty text be gathered like any other.
+    tokens = np.fromiter(chain(chain.from_iterable(token_ids), [0]), np.int32, full.sum() + 1)
+    return Windows(tokens, starts[order], lengths[order], owners[order], read, full > limit)
+
+
+def batch_end(widths: np.ndarray, start: int, budget: int) -> int:
+    """Where the batch that begins at `start` ends, for widths in falling order."""
+    candidates = widths[start : start + max(1, budget // max(1, widths[start]))]
+    return start + int(np.count_nonzero(candidates >= widths[start] * (1 - MOST_PADDING)))
+
+
+@dataclass(frozen=True)
+class Framing:
+    """The special tokens that a tokenizer puts around a text."""
+
+    before: list[int]
+    after: list[int]
+    padding: int
+
+    @classmethod
+    def of(cls, tokenizer: Any) -> "Framing":
+        bare = tokenizer("a", add_special_tokens=False)["input_ids"]
+        framed = tokenizer("a")["input_ids"]
+        at = framed.index(bare[0])
+        return cls(framed[:at], framed[at + len(bare) :], tokenizer.pad_token_id or 0)
+
+    @property
+    def size(self) -> int:
+        return len(self.before) + len(self.after)
+
+    def pad(self, windows: Windows, rows: slice) -> np.ndarray:
+        """Token ids (rows, longest) of framed windows, padded on the right."""
+        starts, lengths = windows.starts[rows, None], windows.lengths[rows, None]
+        columns = np.arange(lengths.max() + self.size) - len(self.before)
+        ids = np.where(
+            columns < lengths, windows.tokens.take(starts + columns, mode="clip"), self.padding
+        )
+        ids[:, : len(self.before)] = self.before
+        ends = lengths + len(self.before) + np.arange(len(self.after))
+        np.put_along_axis(ids, ends, np.array(self.after, ids.dtype), axis=1)
+        return ids

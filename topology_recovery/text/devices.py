@@ -1,0 +1,42 @@
+"""Where a model runs, and in which numbers."""
+
+import torch
+
+from topology_recovery.errors import StudyError
+
+DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+
+# A CPU is fastest while a batch stays in its cache; a GPU wants enough work to hide launches.
+BATCH_TOKENS = {"cpu": 1024, "mps": 16_384, "cuda": 65_536}
+# Texts between checkpoints: a few seconds of work.
+CHECKPOINT_TEXTS = {"cpu": 1024, "mps": 4096, "cuda": 16_384}
+
+
+def choose_device(requested: str = "auto") -> torch.device:
+    """CUDA, else Apple's MPS, else the CPU. A device asked for by name must be there."""
+    available = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if requested == "auto":
+        return torch.device(next(name for name, present in available.items() if present))
+    device = torch.device(requested)
+    missing_card = device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count()
+    if not available[device.type] or missing_card:
+        raise StudyError(
+            f'encoder.device is "{requested}", which PyTorch does not find on this machine. '
+            'Set it to "auto", or install a PyTorch build for that device.'
+        )
+    return device
+
+
+def default_precision(device: torch.device) -> str:
+    """Half precision on a GPU: fp16, which keeps three more bits than bf16 at the same speed."""
+    return "fp32" if device.type == "cpu" else "fp16"
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Only CUDA has an exception class for it; MPS and the CPU say so in words."""
+    message = str(error)
+    return "out of memory" in message or "can't allocate memory" in message

@@ -1,0 +1,150 @@
+"""Running a transformer over many texts: what the encoder and the classifiers share."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from topology_recovery.errors import StudyError
+from topology_recovery.text.batching import Framing, Windows, batch_end, split_windows
+from topology_recovery.text.devices import (
+    BATCH_TOKENS,
+    DTYPES,
+    choose_device,
+    default_precision,
+    is_out_of_memory,
+)
+from topology_recovery.text.models import unavailable
+from topology_recovery.text.onednn import accelerate
+
+LOG = logging.getLogger("topology_recovery")
+
+
+@dataclass(frozen=True)
+class Encoded:
+    values: np.ndarray  # (texts, width) float32
+    token_counts: np.ndarray  # (texts,)
+    was_cut: np.ndarray  # (texts,)
+
+
+class Network(ABC):
+    """A transformer that gives one row of numbers per text, whatever its batch."""
+
+    def __init__(
+        self,
+        loader: Any,
+        name: str,
+        revision: str | None,
+        max_tokens: int,
+        device: str,
+        precision: str | None,
+        batch_tokens: int | None,
+    ) -> None:
+        self.name = name
+        self.max_tokens = max_tokens
+        self.device = choose_device(device)
+        self.precision = precision or default_precision(self.device)
+        self.batch_tokens = batch_tokens or BATCH_TOKENS[self.device.type]
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        try:
+            self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
+            model = loader.from_pretrained(name, revision=revision, dtype=DTYPES[self.precision])
+        except OSError as error:
+            raise unavailable(name) from error
+        self.model = model.to(self.device).eval()
+        if self.device.type == "cpu" and self.precision == "fp32":
+            accelerate(self.model)
+        self.framing = Framing.of(self.tokenizer)
+        # RoBERTa and its kin count positions from their padding index, so they hold fewer.
+        unused = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", -1) + 1
+        positions = getattr(model.config, "max_position_embeddings", max_tokens) - unused
+        self.window = min(self.tokenizer.model_max_length, positions)
+
+    @abstractmethod
+    def _forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        """One float32 row per window."""
+
+    def _prepare(self, texts: Sequence[str]) -> list[str]:
+        return list(texts)
+
+    def _finish(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def __call__(self, texts: Sequence[str]) -> Encoded:
+        return self._run(self.tokenize(texts))
+
+    def stream(self, chunks: Iterable[Sequence[str]]) -> Iterator[Encoded]:
+        """Encode chunk after chunk, tokenising the next while the model works on this one."""
+        with ThreadPoolExecutor(1) as pool:
+            waiting = None
+            for chunk in chunks:
+                ready, waiting = waiting, pool.submit(self.tokenize, chunk)
+                if ready:
+                    yield self._run(ready.result())
+            if waiting:
+                yield self._run(waiting.result())
+
+    def tokenize(self, texts: Sequence[str]) -> Windows:
+        limit = self.max_tokens - self.framing.size
+        backend = self.tokenizer.backend_tokenizer
+        backend.no_padding()
+        backend.enable_truncation(limit + 1)  # one more, to see that the text went on
+        encodings = backend.encode_batch_fast(self._prepare(texts), add_special_tokens=False)
+        return split_windows([e.ids for e in encodings], self.window - self.framing.size, limit)
+
+    @torch.inference_mode()
+    def _run(self, windows: Windows) -> Encoded:
+        widths = windows.lengths + self.framing.size
+        rows, start = [], 0
+        while start < len(widths):
+            end = batch_end(widths, start, self.batch_tokens)
+            try:
+                rows.append(self._batch(windows, slice(start, end)))
+                start = end
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                self._shrink(end - start, int(widths[start]))
+        by_window = torch.cat(rows).cpu().numpy()
+        if not np.isfinite(by_window).all():
+            raise StudyError(
+                f'{self.name} overflows in {self.precision}. Set encoder.precision to "bf16" or '
+                '"fp32" in study.toml.'
+            )
+        values = self._finish(_mean_by_text(by_window, windows))
+        return Encoded(values, windows.token_counts, windows.was_cut)
+
+    def _batch(self, windows: Windows, rows: slice) -> torch.Tensor:
+        ids = self.framing.pad(windows, rows)
+        mask = np.arange(ids.shape[1]) < windows.lengths[rows, None] + self.framing.size
+        return self._forward(self._to_device(ids), self._to_device(mask))
+
+    def _to_device(self, array: np.ndarray) -> torch.Tensor:
+        tensor = torch.from_numpy(array)
+        if self.device.type == "cuda":
+            return tensor.pin_memory().to(self.device, non_blocking=True).long()
+        return tensor.to(self.device).long()
+
+    def _shrink(self, rows: int, width: int) -> None:
+        if rows == 1:
+            raise StudyError(
+                f"{self.name} runs out of memory on {self.device} with one text of {width} "
+                "tokens. Free some memory, or set another encoder.device in study.toml."
+            )
+        self.batch_tokens = rows * width // 2
+        LOG.warning(f"Out of memory on {self.device}: batches now hold {self.batch_tokens} tokens")
+
+
+def _mean_by_text(by_window: np.ndarray, windows: Windows) -> np.ndarray:
+    """The mean of each text's windows, weighted by their tokens."""
+    weights = np.maximum(windows.lengths, 1) / np.maximum(windows.token_counts, 1)[windows.owners]
+    weighted = torch.from_numpy(by_window * weights[:, None].astype(np.float32))
+    total = torch.zeros(len(windows.token_counts), by_window.shape[1])
+    return total.index_add_(0, torch.from_numpy(windows.owners), weighted).numpy()

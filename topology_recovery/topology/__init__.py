@@ -1,0 +1,1 @@
+"""The Topology of Recovery: projection, persistence and features."""

@@ -1,0 +1,76 @@
+"""Embeddings to 3-D: one UMAP for the corpus, and a rule that places further posts in it."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from topology_recovery.errors import NotEnoughData
+from topology_recovery.topology.neighbors import nearest
+
+PLACEMENT_NEIGHBORS = 15
+_PLACEMENT_STEPS = 10
+
+Graph = tuple[np.ndarray, np.ndarray]
+
+
+def require_texts(count: int, neighbors: int) -> None:
+    needed = 2 * max(neighbors, PLACEMENT_NEIGHBORS)
+    if count < needed:
+        raise NotEnoughData(
+            f"The cohort has {count} distinct texts; the projection needs {needed}."
+        )
+
+
+def neighbor_graph(vectors: np.ndarray, neighbors: int) -> Graph:
+    """Each row's nearest rows, itself first. A wider graph serves any smaller `neighbors`."""
+    require_texts(len(vectors), neighbors)
+    indices, distances = nearest(vectors, vectors, max(neighbors, PLACEMENT_NEIGHBORS + 1))
+    # Texts that differ only in case share a vector, and a twin can then sort before the row.
+    own = np.arange(len(vectors))
+    twins = indices[:, 0] != own
+    indices[twins] = np.where(
+        indices[twins] == own[twins, None], indices[twins, :1], indices[twins]
+    )
+    indices[:, 0] = own
+    return indices, distances
+
+
+def layouts(
+    vectors: np.ndarray, graph: Graph, neighbors: int, min_dist: float, seeds: Sequence[int]
+) -> Iterator[np.ndarray]:
+    """A UMAP layout (texts, 3) for each seed, all from one neighbour graph."""
+    from umap import UMAP
+
+    for seed in seeds:
+        shared = tuple(np.ascontiguousarray(part[:, :neighbors]).copy() for part in graph)
+        reducer = UMAP(neighbors, 3, min_dist=min_dist, random_state=seed, precomputed_knn=shared)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            layout = reducer.fit_transform(vectors)
+        yield layout
+
+
+def place(neighbors: Graph, fitted: np.ndarray) -> np.ndarray:
+    """Positions (texts, seeds, 3) from texts' nearest fitted texts, at `fitted` (fitted, seeds, 3).
+
+    A plain mean would drop a post into the void between two clusters of its neighbours. This
+    starts at the neighbour that has most of the others around it, and climbs to where they are
+    densest under UMAP's heavy-tailed kernel.
+    """
+    indices, distances = (part[:, :PLACEMENT_NEIGHBORS] for part in neighbors)
+    excess = distances.astype(np.float64) - distances[:, :1]
+    pull = np.exp(-2 * excess / np.maximum(excess.mean(axis=1, keepdims=True), 1e-12))
+    placed = np.empty((len(indices), *fitted.shape[1:]), np.float32)
+    for seed in range(fitted.shape[1]):
+        around = fitted[indices, seed].astype(np.float64)
+        support = [(pull * _kernel(around, around[:, n])).sum(1) for n in range(indices.shape[1])]
+        position = around[np.arange(len(around)), np.argmax(support, axis=0)]
+        for _ in range(_PLACEMENT_STEPS):
+            weights = pull * _kernel(around, position) ** 2
+            position = (weights[..., None] * around).sum(1) / weights.sum(1, keepdims=True)
+        placed[:, seed] = position
+    return placed
+
+
+def _kernel(around: np.ndarray, position: np.ndarray) -> np.ndarray:
+    return np.asarray(1 / (1 + 4 * ((around - position[:, None]) ** 2).sum(axis=2)))

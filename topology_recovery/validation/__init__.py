@@ -1,0 +1,1 @@
+"""Labels, baselines and classifiers: does the topology say anything about improvement?"""

@@ -1,0 +1,136 @@
+"""Finding sentences in which people say of themselves that they have improved."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from topology_recovery.errors import StudyError
+from topology_recovery.ingest.tables import read_text
+
+_SENTENCE = r"[^.!?\n]*(?:[.!?]+[\"”')]*|\n|$)\s*"
+_SPELLED_OUT = [
+    (r"[’‘`´]", "'"),
+    (r"\bi'?m\b", "i am"),
+    (r"\bi'?ve\b", "i have"),
+    (r"\b(?:can'?t|cannot)\b", "can not"),
+    (r"\b(do|does|did|is|are|was|were|has|have|had|would|could|should|wo|ai)n'?t\b", "$1 not"),
+    (r"\b(it|that|life|therapy|depression|anxiety|mood|health|medication)'s\b", "$1 is"),
+    (r"[ \t]+", " "),
+]
+
+_QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|(?<!\w)'\w.*?\S'(?!\w)")
+_NEW_CLAUSE = re.compile(r"[;:—–(]| - |\b(?:but|because|although|though|however)\b|, (?:and|so)\b")
+# Words earlier in the clause that keep the phrase from being an assertion.
+_NOT_ASSERTED = re.compile(
+    r"""\b(?: if | unless | whether | until | till | when | whenever | once(?!\ (?:again|more))
+        | before | every\ time | each\ time | wish\w* | hope | hoping | hoped | hopefully | pray\w*
+        | want(?:s|ed)? | wanna | pretend\w* | lie[ds]? | lying | fak(?:e|ing) | act(?:ing)?\ like
+        | imagin\w+ | dream\w* | doubt\w* | maybe | perhaps | suppos\w+ | assum\w+ | thought
+        | convinc\w+ | one\ day | some\ ?day | so\ that | as\ though | in\ case | would\ love
+        | (?:not|never)\ (?:\w+\ ){0,2}(?:think|say|feel|believe|sure|mean|know|like|claim|seem)\w*
+        | (?:tell|tells|telling|told)\ \w+ | says | said | claims? | thinks | insists? | asks? | asked
+        | (?:they|people|everyone|friends|parents|doctors|you)\ (?:\w+\ )?(?:say|think|saying)
+        | (?:glad|happy|hear)\ (?:that\ )?(?:you|your|to\ hear) | no\ way | not\ that | neither | nor
+        )\b | \b(?:not|never|no|nothing|none\ of\ (?:the|my)|how)\ $""",
+    re.VERBOSE,
+)
+_SOMEONE_ELSES = re.compile(r"\b(?:your|his|her|their|\w+'s) (?:\w+ )?$")
+# Words after the phrase that give it another meaning, another subject, or take it back.
+_ANOTHER_MEANING = re.compile(
+    r"""^\ (?: (?:at|about|off|if|when|whenever|knowing|than(?!\ (?:i|ever|before|last|a\ )))\b
+            | (?:grades|marks|scores|results|soon|for\ a\ (?:while|bit|few))\b
+            | (?:in|on|with|from)\ (?:my\ |the\ |this\ |that\ |a\ )?
+              (?:class|school|college|math|course|exam|test|game|essay|project|thesis|surgery
+                |flu|cold|covid|injury|grade)
+            | my\ (?:gpa|grade|score|time|essay|writing|skill)
+            | (?:\w+\ ){0,3}?(?:for\ |with\ )?(?:you|your|him|her|them|his|their|people|others)\b(?!\ (?:guys|all))
+            | my\ (?:friend|sister|brother|mom|mum|dad|son|daughter|partner|wife|husband) )""",
+    re.VERBOSE,
+)
+_TAKEN_BACK = re.compile(
+    r"\b(?:but (?:then|now)|until|only to|and then)\b.*\b(?:worse|back|relaps|crash|again|fell)"
+    r"|\b(?:is|was) a lie\b|\bjust kidding\b|\byeah right\b|/s\b|\bsaid no one\b"
+)
+
+
+def _normalized(texts: pl.Series) -> pl.Series:
+    texts = texts.str.to_lowercase().str.strip_chars()
+    for pattern, replacement in _SPELLED_OUT:
+        texts = texts.str.replace_all(pattern, replacement)
+    return texts
+
+
+@dataclass(frozen=True)
+class Phrases:
+    patterns: tuple[str, ...]
+
+    @classmethod
+    def read(cls, path: Path) -> "Phrases":
+        macros: dict[str, str] = {}
+        patterns = []
+        for number, line in enumerate(read_text(path).splitlines(), start=1):
+            if line.strip()[:1] in ("", "#"):
+                continue
+            definition = re.match(r"([A-Z_]+) = (.*)", line)
+            body = definition[2] if definition else line.strip().replace("’", "'")
+            try:
+                body = re.sub(r"\{([A-Z_]+)\}", lambda match: macros[match[1]], body)
+                if definition:
+                    macros[definition[1]] = body
+                    continue
+                # Phrases meet spelled-out text, so "I'm okay" must be spelled out too.
+                body = body if "\\" in body else _normalized(pl.Series([body]))[0]
+                patterns.append(rf"(?i:\b(?:{body})\b)")
+                re.compile(patterns[-1])
+                pl.Series([""]).str.contains(patterns[-1])
+            except (KeyError, re.error, pl.exceptions.ComputeError) as error:
+                cause = str(error).strip().splitlines()[-1]
+                raise StudyError(f"{path}, line {number}, is not a valid phrase: {cause}") from None
+        if not patterns:
+            raise StudyError(f"{path} has no phrases. Delete it to use the built-in ones.")
+        return cls(tuple(patterns))
+
+    def scan(self, texts: pl.Series) -> pl.DataFrame:
+        """For each text: `reports_improvement`, and `withheld`, the text without any sentence
+        that matches a phrase, affirmed or not (null if nothing is left)."""
+        sentences = (
+            pl.DataFrame({"sentence": texts.str.extract_all(_SENTENCE)})
+            .with_row_index()
+            .explode("sentence")
+        )
+        plain = _normalized(sentences["sentence"])
+        matches = plain.str.contains("|".join(self.patterns)).fill_null(False)
+        compiled = [re.compile(pattern) for pattern in self.patterns]
+        rows = matches.arg_true()
+        affirmed = pl.repeat(False, len(plain), eager=True)
+        if len(rows):
+            affirmed.scatter(rows, [_is_affirmed(sentence, compiled) for sentence in plain[rows]])
+        return (
+            sentences.with_columns(matches=matches, affirmed=affirmed)
+            .group_by("index", maintain_order=True)
+            .agg(
+                reports_improvement=pl.col("affirmed").any(),
+                withheld=pl.col("sentence").filter(~pl.col("matches")).str.join(""),
+            )
+            .select("reports_improvement", pl.col("withheld").str.strip_chars().replace("", None))
+        )
+
+
+def _is_affirmed(sentence: str, patterns: list[re.Pattern[str]]) -> bool:
+    sentence = _QUOTED.sub(" … ", sentence)
+    for match in (match for pattern in patterns for match in pattern.finditer(sentence)):
+        before = _NEW_CLAUSE.split(sentence[: match.start()][-300:])[-1]
+        after = sentence[match.end() :][:300]
+        asked = "?" in re.split(r"[,;]|\bbut\b", after)[0]
+        if not (
+            asked
+            or re.search(r"[\"“]\w[^\"”]*$", before)  # a quotation that runs past the sentence
+            or _NOT_ASSERTED.search(before)
+            or _SOMEONE_ELSES.search(before)
+            or _ANOTHER_MEANING.search(after)
+            or _TAKEN_BACK.search(after)
+        ):
+            return True
+    return False
