@@ -12,7 +12,8 @@ from topology_recovery import assets
 from topology_recovery.digests import digest
 
 _SCIENCE = re.compile(
-    r"^\s*from (topology_recovery\.(?:ingest|text|topology|validation|behavior|release|privacy|clustering)"
+    r"^\s*from (topology_recovery\."
+    r"(?:ingest|text|topology|validation|behavior|release|privacy|clustering|spreadsheets)"
     r"[\w.]*) import (\w*)",
     re.MULTILINE,
 )

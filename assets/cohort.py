@@ -93,8 +93,8 @@ def cohort(step: Step) -> Result:
     authors = step.query(
         f"""SELECT user_id, bool_or(is_bot) OR user_id IN $3::VARCHAR[] AS is_bot,
                    count(text) AS post_count,
-                   coalesce(epoch(max(created_at) FILTER (text IS NOT NULL)
-                                - min(created_at) FILTER (text IS NOT NULL)) / 86400, 0) AS span_days
+                   coalesce(epoch(max(created_at) FILTER (text NOT NULL)
+                                - min(created_at) FILTER (text NOT NULL)) / 86400, 0) AS span_days
             FROM raw_posts WHERE {_IN_SCOPE} AND user_id IS NOT NULL GROUP BY user_id""",
         *scope,
         step.workspace.once(listed_bots),
@@ -104,7 +104,8 @@ def cohort(step: Step) -> Result:
         f"""SELECT user_id, min_by(left(text, {LANGUAGE_SAMPLE_CHARACTERS}), md5(post_id || kind),
                                    {LANGUAGE_SAMPLE_POSTS}) AS texts
             FROM (SELECT user_id, post_id, kind, model_text(text) AS text FROM raw_posts
-                  WHERE {_IN_SCOPE} AND text IS NOT NULL AND user_id IN (SELECT unnest($3::VARCHAR[])))
+                  WHERE {_IN_SCOPE} AND text IS NOT NULL
+                    AND user_id IN (SELECT unnest($3::VARCHAR[])))
             GROUP BY user_id""",
         *scope,
         active["user_id"].to_list(),
@@ -149,7 +150,8 @@ def cohort_posts(step: Step) -> Result:
                    epoch(created_at - first_value(created_at) OVER history) / 86400 AS day,
                    created_at, kind, post_id, model_text(text) AS text
             FROM raw_posts SEMI JOIN cohort USING (user_id) WHERE {_IN_SCOPE} AND text IS NOT NULL
-            WINDOW history AS (PARTITION BY user_id ORDER BY created_at, length(post_id), post_id, kind)
+            WINDOW history AS (
+                PARTITION BY user_id ORDER BY created_at, length(post_id), post_id, kind)
             ORDER BY user_id, step""",
         rules.communities,
         rules.kinds,

@@ -196,7 +196,8 @@ def _sizes(groups: pl.DataFrame) -> dict[str, object]:
 
 def _no_support_posts(step: Step, period: Period) -> str:
     largest = step.query(
-        """SELECT community FROM raw_posts WHERE created_at >= ? AND created_at < ? AND community NOT NULL
+        """SELECT community FROM raw_posts
+           WHERE created_at >= ? AND created_at < ? AND community NOT NULL
            GROUP BY 1 HAVING count(DISTINCT user_id) >= ? ORDER BY count(*) DESC, 1 LIMIT 8""",
         period.start,
         period.end,

@@ -22,7 +22,7 @@ LOG = logging.getLogger("topology_recovery")
 MONTHS = dg.MonthlyPartitionsDefinition(start_date=f"{FIRST_MONTH:%Y-%m-%d}", end_offset=1)
 ENOUGH_DATA = "enough_data"
 
-warnings.filterwarnings("ignore", "Parameter `data_version`", dg.BetaWarning)
+warnings.filterwarnings("ignore", "Parameter `(data_version|backfill_policy)`", dg.BetaWarning)
 
 
 def compute(step: Step) -> Staged:

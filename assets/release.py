@@ -47,7 +47,7 @@ def current_release(workspace: Workspace) -> Path | None:
     is_intact=current_release,
 )
 def release(step: Step) -> Result:
-    """results.duckdb, manifest.json and report.html appear together, and only if results changed."""
+    """results.duckdb, manifest.json and report.html appear at once, when results change."""
     study, records = step.workspace.study, [step.record(node) for node in ANALYSES]
     content = digest(
         [step.record(node).tables[table.name] for table, node in PUBLIC_TABLES.items()],

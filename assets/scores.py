@@ -64,7 +64,8 @@ def scorers(workspace: Workspace) -> dict[str, Scorer]:
 def _texts(step: Step, role: str) -> Query:
     return step.sql(
         """SELECT hash_text(text) AS text_hash, model_text(text) AS text FROM raw_posts
-           SEMI JOIN (FROM behavior_posts WHERE role = ?) USING (kind, post_id) WHERE text NOT NULL""",
+           SEMI JOIN (FROM behavior_posts WHERE role = ?) USING (kind, post_id)
+           WHERE text NOT NULL""",
         role,
     )
 
@@ -102,13 +103,14 @@ def post_scores(step: Step) -> Result:
     if step.settings.behavior.variables:
         return READY_MADE
     posts = step.query(
-        """SELECT kind, post_id, hash_text(any_value(text)) AS text_hash, list(DISTINCT role) AS roles
+        """SELECT kind, post_id, hash_text(any_value(text)) AS text_hash,
+                  list(DISTINCT role) AS roles
            FROM behavior_posts JOIN raw_posts USING (kind, post_id)
            WHERE text NOT NULL AND role <> 'other_activity' GROUP BY ALL ORDER BY kind, post_id"""
     )
     for variable, scorer in step.workspace.once(scorers).items():
         scores = step.query(
-            "SELECT text_hash, avg(score) AS score FROM cache.scores WHERE model_id IN ? GROUP BY 1",
+            "SELECT text_hash, avg(score) score FROM cache.scores WHERE model_id IN ? GROUP BY 1",
             _fill_scores(step, variable, scorer),
         )
         needed = pl.col("roles").list.contains(SCORE_ROLES[variable])

@@ -1,7 +1,9 @@
 """Reading the files in raw/."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import asdict
+from itertools import accumulate, groupby
 from typing import Any
 
 import polars as pl
@@ -14,6 +16,8 @@ from topology_recovery.ingest.dumps import Tally, is_dump, read_dump
 from topology_recovery.progress import Advance, track
 from topology_recovery.resources.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
+
+SMALL_BYTES = 8 * 2**20
 
 SOURCE_FILES = Table(
     "source_files",
@@ -80,8 +84,15 @@ def source_files(step: Step) -> Result:
     step.warehouse.execute(
         "DELETE FROM cache.file_posts WHERE read_id NOT IN (SELECT read_id FROM cache.file_reads)"
     )
-    with track("Reading files", sum((raw / name).stat().st_size for name in dumps)) as advance:
-        reads = {name: _read(step, name, stamps[name], advance) for name in dumps}
+    sizes, reads = {name: (raw / name).stat().st_size for name in dumps}, {}
+    ends = dict(zip(sizes, accumulate(sizes.values()), strict=True))
+    with track("Reading files", sum(sizes.values())) as advance:
+        # Small files share a connection, since closing one costs more than reading them.
+        for (is_small, _), names in groupby(
+            dumps, lambda name: (sizes[name] < SMALL_BYTES, ends[name] // SMALL_BYTES)
+        ):
+            with step.warehouse.connect() if is_small else nullcontext():
+                reads |= {name: _read(step, name, stamps[name], advance) for name in names}
     read_ids = [read["id"] for read in reads.values()]
     switch_over = [
         Query(f"DELETE FROM cache.{table} WHERE read_id NOT IN ?::VARCHAR[]", [read_ids])
@@ -165,7 +176,8 @@ def _read(step: Step, name: str, stamp: str, advance: Advance) -> dict[str, Any]
             connection.register("posts", posts.to_arrow())
             connection.execute(
                 """INSERT INTO cache.file_posts BY NAME
-                   SELECT *, ? AS read_id, md5_number_lower(posts::VARCHAR) AS row_digest FROM posts""",
+                   SELECT *, ? AS read_id, md5_number_lower(posts::VARCHAR) AS row_digest
+                   FROM posts""",
                 [read_id],
             )
     read = asdict(tally) | {"id": read_id, "checksum": checksum}

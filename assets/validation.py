@@ -30,7 +30,8 @@ def read_users(step: Step) -> pl.DataFrame:
     step.require(baseline_features)
     return step.query(
         """FROM cohort JOIN improvement_labels USING (user_id)
-           LEFT JOIN topological_features USING (user_id) LEFT JOIN baseline_features USING (user_id)"""
+           LEFT JOIN topological_features USING (user_id)
+           LEFT JOIN baseline_features USING (user_id)"""
     )
 
 

@@ -53,7 +53,8 @@ def centred_cosines(vectors: np.ndarray, reference: np.ndarray) -> str:
 def check(model: str, posts: list[str]) -> None:
     reference = SentenceTransformer(model).encode(posts)
     exact = Encoder(model, max_tokens=MAX_TOKENS, precision="fp32")(posts).values
-    assert (gap := np.abs(exact - reference).max()) < 1e-4, gap
+    gap = np.abs(exact - reference).max()
+    assert gap < 1e-4, gap
     print(f"fp32 against sentence-transformers: largest difference {gap:.1e}")
     encoder = Encoder(model, max_tokens=MAX_TOKENS)
     together = encoder(posts).values

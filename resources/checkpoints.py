@@ -54,7 +54,7 @@ def fill(
             with track(f"{task} {count:,} texts", characters) as advance:
                 for result, batch in zip(compute(inputs), originals, strict=True):
                     store(warehouse, cache, model_id, result.with_columns(batch["text_hash"]))
-                    advance(batch["text"].str.len_chars().clip(0, 5000).sum())
+                    advance(int(batch["text"].str.len_chars().clip(0, 5000).sum()))
     return int(count)
 
 

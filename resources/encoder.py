@@ -38,6 +38,7 @@ class EncoderResource:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._settings = workspace.settings.encoder
+        self._loaded: tuple[Model, Network] | None = None
 
     def identify(
         self,
@@ -66,6 +67,15 @@ class EncoderResource:
         return self._fill("cache.scores", model, texts, f"{model.name}: scoring")
 
     def load(self, model: Model) -> "Network":
+        """The last model stays loaded, since several scores read the same encoder."""
+        if not self._loaded or self._loaded[0] != model:
+            self._loaded = None
+            network = self._open(model)
+            LOG.info(f"{model.name} runs on {network.device} in {model.precision}")
+            self._loaded = model, network
+        return self._loaded[1]
+
+    def _open(self, model: Model) -> "Network":
         from topology_recovery.text.classifier import Classifier
         from topology_recovery.text.encoder import Encoder
 
@@ -85,7 +95,6 @@ class EncoderResource:
             from topology_recovery.text.devices import CHECKPOINT_TEXTS
 
             network = self.load(model)
-            LOG.info(f"{model.name} runs on {network.device} in {model.precision}")
 
             def compute(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
                 for out in network.stream(batch["text"].to_list() for batch in batches):

@@ -47,7 +47,8 @@ class Workspace:
         with self.warehouse.transaction() as connection:
             connection.execute("UPDATE meta.fits SET frozen = false")
             connection.execute(
-                """UPDATE meta.assets SET record = json_merge_patch(record, '{"fingerprint": "refit"}')
+                """UPDATE meta.assets
+                   SET record = json_merge_patch(record, '{"fingerprint": "refit"}')
                    WHERE asset IN (SELECT asset FROM meta.fits)"""
             )
         self.records = self.warehouse.records()

@@ -31,7 +31,7 @@ def break_penalty(rows: np.ndarray) -> float:
     """The chi-square that the best split of noise with these gaps rarely reaches."""
     seen = ~np.isnan(rows)
     columns = max(1, np.count_nonzero(seen.sum(axis=0) > 1))
-    places = max(1, np.count_nonzero(seen.any(axis=1)) - 1)
+    places = max(1, int(seen.any(axis=1).sum()) - 1)
     return float(chdtri(columns, FALSE_BREAK_BOUND / places))
 
 

@@ -104,7 +104,11 @@ def link_posts(
     counted = pl.col("kind").is_in(kinds)
     others = posts.filter(~pl.col("is_bot")).select(pl.all().name.prefix("other_"))
     by_another = pl.col("other_user_id").ne_missing(pl.col("user_id"))
-    theirs = [*KEYS, pl.col("other_kind").alias("kind"), pl.col("other_post_id").alias("post_id")]
+    theirs = [
+        pl.col(KEYS),
+        pl.col("other_kind").alias("kind"),
+        pl.col("other_post_id").alias("post_id"),
+    ]
     delay = (pl.col("other_created_at") - pl.col("created_at")).dt.total_seconds().clip(0) / 3600
     own = items.select(
         *KEYS,

@@ -6,6 +6,7 @@ from pathlib import Path
 from topology_recovery.errors import StudyError
 from topology_recovery.study import Study
 from topology_recovery.synthetic.corpus import write_corpus
+from topology_recovery.synthetic.people import YEAR
 
 
 def synthetic_study(folder: Path, people: int, seed: int, null: bool) -> Study:
@@ -18,7 +19,7 @@ def synthetic_study(folder: Path, people: int, seed: int, null: bool) -> Study:
     elif folder.exists() and any(folder.iterdir()):
         raise StudyError(f"{folder} is not empty. Name a new folder for the demo.")
     else:
-        study = Study.create(folder, {"study": {"synthetic": True}})
+        study = Study.create(folder, {"study": {"synthetic": True}, "behavior": {"year": YEAR}})
         marker.write_text(json.dumps(asked))
     if not (truth := folder / "planted_truth.json").exists():
         print(f"Inventing {people:,} people in {study.raw}", flush=True)

@@ -22,29 +22,33 @@ def print_query(study: Study, query: str, verbatim: bool) -> None:
     with open_read_only(study.warehouse) as connection:
         check_format(connection)
         try:
-            if (relation := connection.sql(query)) is None:
-                return
+            if not (result := connection.execute(query)) or not result.description:
+                raise StudyError("The query is empty.")
             if sys.stdout.isatty():
-                _print_table(relation)
+                _print_table(result)
             else:
-                _print_csv(relation, verbatim)
+                _print_csv(result, verbatim)
         except duckdb.Error as error:
             raise StudyError(str(error)) from None
 
 
-def _print_csv(relation: duckdb.DuckDBPyRelation, verbatim: bool) -> None:
+def _columns(result: duckdb.DuckDBPyConnection) -> list[str]:
+    return [column[0] for column in result.description or ()]
+
+
+def _print_csv(result: duckdb.DuckDBPyConnection, verbatim: bool) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    rows = relation.fetchmany(10_000)
-    writer.writerow(relation.columns)
+    rows = result.fetchmany(10_000)
+    writer.writerow(_columns(result))
     while rows:
         writer.writerows(
             [as_text(cell) if isinstance(cell, str) and not verbatim else cell for cell in row]
             for row in rows
         )
-        rows = relation.fetchmany(10_000)
+        rows = result.fetchmany(10_000)
 
 
-def _print_table(relation: duckdb.DuckDBPyRelation) -> None:
+def _print_table(result: duckdb.DuckDBPyConnection) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -54,10 +58,10 @@ def _print_table(relation: duckdb.DuckDBPyRelation) -> None:
         text = f"{value:.6g}" if isinstance(value, float) else "" if value is None else str(value)
         return Text(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)[:300])
 
-    rows = relation.fetchmany(ROWS_ON_A_TERMINAL + 1)
+    rows = result.fetchmany(ROWS_ON_A_TERMINAL + 1)
     more = "First rows only. Pipe the output for all." if len(rows) > ROWS_ON_A_TERMINAL else None
     table = Table(caption=more)
-    for column in relation.columns:
+    for column in _columns(result):
         table.add_column(cell(column), overflow="fold")
     for row in rows[:ROWS_ON_A_TERMINAL]:
         table.add_row(*map(cell, row))

@@ -128,7 +128,9 @@ def _refuse_if_mostly_rejects(path: Path, tally: Tally, pending: int) -> None:
         )
 
 
-def _per_distinct(column: pl.Series, function: Callable[[str], object], dtype: type) -> pl.Series:
+def _per_distinct(
+    column: pl.Series, function: Callable[[str], object], dtype: type[pl.DataType]
+) -> pl.Series:
     distinct = column.drop_nulls().unique()
     mapped = pl.Series([function(value) for value in distinct], dtype=dtype)
     return column.replace_strict(distinct, mapped, default=None, return_dtype=mapped.dtype)
@@ -146,9 +148,9 @@ def _frame(posts: list[Post], pseudonyms: Pseudonyms, tally: Tally) -> pl.DataFr
         "parent_id",
         "parent_kind",
         "thread_id",
-        user_id=_per_distinct(frame["author"], pseudonyms.of, str),
-        is_bot=_per_distinct(frame["author"], is_bot_name, bool).fill_null(False),
-        community=_per_distinct(frame["community"], pseudonyms.community, str),
+        user_id=_per_distinct(frame["author"], pseudonyms.of, pl.String),
+        is_bot=_per_distinct(frame["author"], is_bot_name, pl.Boolean).fill_null(False),
+        community=_per_distinct(frame["community"], pseudonyms.community, pl.String),
         created_at=pl.col("created_at").cast(pl.Int64).mul(1_000_000).cast(pl.Datetime("us")),
         text=pl.concat_str(title, body, separator="\n", ignore_nulls=True).replace("", None),
     )

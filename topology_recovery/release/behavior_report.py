@@ -45,7 +45,8 @@ def groups_section(results: Results) -> Section:
         note = (
             "By the second half: any post in a crisis community is deterioration; else any in a "
             "support community is steady; else recovery. Leaving is only a proxy for recovery. "
-            f"Users already in a crisis community in the first half: {people(facts['early crisis'])}."
+            "Users already in a crisis community in the first half: "
+            f"{people(facts['early crisis'])}."
         )
     blocks.append(Grid("Groups", ["Group", "Users"], count_rows(facts["users"]), note))
     if len(places := results.table("recovery_destinations")):
@@ -135,8 +136,8 @@ def patterns_section(results: Results) -> Section:
         title,
         [
             Text(
-                f"{len(patterns)} patterns are frequent. {(patterns['q_value'] < 0.05).sum()} of them "
-                "differ between the groups at q < 0.05, among users who post equally much."
+                f"{len(patterns)} patterns are frequent. {(patterns['q_value'] < 0.05).sum()} "
+                "of them differ between the groups at q < 0.05, at equal activity."
             ),
             Plot("The patterns whose shares differ most.", pattern_shares(patterns)),
             Grid(
@@ -144,7 +145,7 @@ def patterns_section(results: Results) -> Section:
                 ["Stages", "Recovery", "Deterioration", "Positivity", "q", "Impact"],
                 [_pattern_row(row) for row in shown.iter_rows(named=True)],
                 "Positivity is the recovery share less the deterioration share. Impact compares "
-                "the balance of positive and negative patterns before and after; it shows no cause.",
+                "the balance of positive and negative patterns before and after.",
             ),
         ],
     )
@@ -170,7 +171,8 @@ def scorers_section(results: Results) -> Section:
                 words(variable),
                 f"{card['data']}. {card['credit']}. Licence: {card['licence']}.",
                 card["limits"],
-                f"{quality['metric']} {measured}, by {quality['method']} on {quality['texts']:,} texts",
+                f"{quality['metric']} {measured}, by {quality['method']} "
+                f"on {quality['texts']:,} texts",
             ]
         )
     header = ["Variable", "Data and credit", "Limits", "Quality, with 95% interval"]

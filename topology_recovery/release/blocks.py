@@ -109,7 +109,7 @@ def number(value: float | None, digits: int = 2, sign: bool = False) -> str:
     return f"{round(value, digits) + 0.0:{'+' if sign else ''},.{digits}f}"
 
 
-def spread(mean: float | None, sd: float | None, digits: int = 2) -> str:
+def spread(mean: Any, sd: Any, digits: int = 2) -> str:
     return number(mean, digits) + (f" ± {number(sd, digits)}" if sd is not None else "")
 
 

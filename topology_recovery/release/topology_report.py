@@ -43,9 +43,9 @@ def cohort_section(results: Results) -> Section:
         facts = results.facts("embeddings")
         blocks.append(
             Text(
-                f"The cohort wrote {cohort['post_count'].sum():,} posts. {facts['encoder']['name']} "
-                f"read up to {facts['encoder']['max_tokens']:,} tokens of each, which cut "
-                f"{facts['share cut']:.1%} of them short."
+                f"The cohort wrote {cohort['post_count'].sum():,} posts. "
+                f"{facts['encoder']['name']} read up to {facts['encoder']['max_tokens']:,} tokens "
+                f"of each, which cut {facts['share cut']:.1%} of them short."
             )
         )
         counts = results.facts("improvement_labels")["users"]

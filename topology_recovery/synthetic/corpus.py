@@ -85,7 +85,7 @@ def _threads(person: Person, number: int, rng: random.Random) -> Iterator[Record
     def record(author: str | None, time: float, community: str) -> Record:
         if author is None:  # a bystander, who posts too little to join the study
             author = (
-                "[deleted]" if rng.random() < 0.03 else f"bystander_{number}_{rng.randrange(60)}"
+                "[deleted]" if rng.random() < 0.03 else f"bystander_{number}_{rng.randrange(500)}"
             )
         post_id = np.base_repr(36**6 + number * 36**2 * 4 + next(serial), 36).lower()
         return {"id": post_id, "author": author, "created_utc": int(time), "subreddit": community}

@@ -1,7 +1,8 @@
 """Cutting texts into windows, and grouping windows into batches with little padding."""
 
+from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -21,22 +22,26 @@ class Windows:
     was_cut: np.ndarray  # (texts,) whether the text went on beyond the limit
 
 
-def split_windows(token_ids: list[list[int]], window: int, limit: int) -> Windows:
+def split_windows(token_ids: Iterable[list[int]], window: int, limit: int) -> Windows:
     """Split each text's first `limit` tokens into equal windows of at most `window`.
 
     Equal windows avoid a last one of a few tokens, which would carry no context.
     """
-    full = np.fromiter(map(len, token_ids), np.int64, len(token_ids))
+    # Taking one list at a time keeps the interpreter free for the thread that feeds the device.
+    flat, sizes = array("i"), []
+    for ids in token_ids:
+        flat.fromlist(ids)
+        sizes.append(len(ids))
+    flat.append(0)  # lets an empty text be gathered like any other
+    tokens, full = np.frombuffer(flat, np.intc), np.array(sizes, np.int64)
     read = np.minimum(full, limit)
     counts = np.maximum(1, -(-read // window))
-    owners = np.repeat(np.arange(len(token_ids)), counts)
+    owners = np.repeat(np.arange(len(full)), counts)
     position = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
     first = read[owners] * position // counts[owners]
     lengths = read[owners] * (position + 1) // counts[owners] - first
     starts = (np.cumsum(full) - full)[owners] + first
     order = np.argsort(-lengths, kind="stable")
-    # The spare token lets an empty text be gathered like any other.
-    tokens = np.fromiter(chain(chain.from_iterable(token_ids), [0]), np.int32, full.sum() + 1)
     return Windows(tokens, starts[order], lengths[order], owners[order], read, full > limit)
 
 

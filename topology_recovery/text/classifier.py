@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification
 
@@ -40,6 +41,6 @@ class Classifier(Network):
         self._values = torch.tensor([[values.get(k, 0.0)] for k in known], device=self.device)
         self._independent = len(known) == 1 or config.problem_type == "multi_label_classification"
 
-    def _forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        logits = self.model(input_ids=ids, attention_mask=mask).logits.float()
+    def _forward(self, ids: np.ndarray, mask: np.ndarray) -> torch.Tensor:
+        logits = self._padded_pass(ids, mask).float()
         return (logits.sigmoid() if self._independent else logits.softmax(1)) @ self._values.float()

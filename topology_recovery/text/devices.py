@@ -1,5 +1,6 @@
 """Where a model runs, and in which numbers."""
 
+import numpy as np
 import torch
 
 from topology_recovery.errors import StudyError
@@ -40,3 +41,11 @@ def is_out_of_memory(error: RuntimeError) -> bool:
     """Only CUDA has an exception class for it; MPS and the CPU say so in words."""
     message = str(error)
     return "out of memory" in message or "can't allocate memory" in message
+
+
+def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """As integers. On CUDA the copy does not wait for the work that is already queued."""
+    tensor = torch.from_numpy(array)
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True).long()
+    return tensor.to(device).long()

@@ -1,13 +1,16 @@
 """Posts to embeddings."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from transformers import AutoModel
 
+from topology_recovery.text.devices import to_device
 from topology_recovery.text.models import DEFAULT_ENCODER, DEFAULT_MAX_TOKENS
 from topology_recovery.text.network import Network
+from topology_recovery.text.packed import PackedBert, can_pack
 from topology_recovery.text.pooling import declared_pooling
 
 
@@ -36,8 +39,12 @@ class Encoder(Network):
         prompted = [self.pooling.prompt + text for text in texts]
         return [text.lower() for text in prompted] if self.pooling.lower_case else prompted
 
-    def _forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        return self.pooling(self.model(input_ids=ids, attention_mask=mask)[0], mask)
+    def _adapt(self, model: Any) -> Any:
+        return PackedBert(model) if can_pack(model) else model
+
+    def _forward(self, ids: np.ndarray, mask: np.ndarray) -> torch.Tensor:
+        run = self.model if isinstance(self.model, PackedBert) else self._padded_pass
+        return self.pooling(run(ids, mask), to_device(mask, self.device))
 
     def _finish(self, values: np.ndarray) -> np.ndarray:
         if not self.pooling.normalize:

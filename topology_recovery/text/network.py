@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from topology_recovery.errors import StudyError
 from topology_recovery.text.batching import Framing, Windows, batch_end, split_windows
@@ -19,6 +20,7 @@ from topology_recovery.text.devices import (
     choose_device,
     default_precision,
     is_out_of_memory,
+    to_device,
 )
 from topology_recovery.text.models import unavailable
 from topology_recovery.text.onednn import accelerate
@@ -58,7 +60,7 @@ class Network(ABC):
             model = loader.from_pretrained(name, revision=revision, dtype=DTYPES[self.precision])
         except OSError as error:
             raise unavailable(name) from error
-        self.model = model.to(self.device).eval()
+        self.model = self._adapt(model.to(self.device).eval())
         if self.device.type == "cpu" and self.precision == "fp32":
             accelerate(self.model)
         self.framing = Framing.of(self.tokenizer)
@@ -68,8 +70,11 @@ class Network(ABC):
         self.window = min(self.tokenizer.model_max_length, positions)
 
     @abstractmethod
-    def _forward(self, ids: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    def _forward(self, ids: np.ndarray, mask: np.ndarray) -> torch.Tensor:
         """One float32 row per window."""
+
+    def _adapt(self, model: Any) -> Any:
+        return model
 
     def _prepare(self, texts: Sequence[str]) -> list[str]:
         return list(texts)
@@ -97,7 +102,7 @@ class Network(ABC):
         backend.no_padding()
         backend.enable_truncation(limit + 1)  # one more, to see that the text went on
         encodings = backend.encode_batch_fast(self._prepare(texts), add_special_tokens=False)
-        return split_windows([e.ids for e in encodings], self.window - self.framing.size, limit)
+        return split_windows((e.ids for e in encodings), self.window - self.framing.size, limit)
 
     @torch.inference_mode()
     def _run(self, windows: Windows) -> Encoded:
@@ -124,13 +129,18 @@ class Network(ABC):
     def _batch(self, windows: Windows, rows: slice) -> torch.Tensor:
         ids = self.framing.pad(windows, rows)
         mask = np.arange(ids.shape[1]) < windows.lengths[rows, None] + self.framing.size
-        return self._forward(self._to_device(ids), self._to_device(mask))
+        return self._forward(ids, mask)
 
-    def _to_device(self, array: np.ndarray) -> torch.Tensor:
-        tensor = torch.from_numpy(array)
-        if self.device.type == "cuda":
-            return tensor.pin_memory().to(self.device, non_blocking=True).long()
-        return tensor.to(self.device).long()
+    def _padded_pass(self, ids: np.ndarray, mask: np.ndarray) -> torch.Tensor:
+        """The model's first output: token states, or a classifier's logits."""
+        # cuDNN's attention plans anew for every shape, and almost every batch has a new one.
+        with sdpa_kernel(
+            [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+        ):
+            output: torch.Tensor = self.model(
+                input_ids=to_device(ids, self.device), attention_mask=to_device(mask, self.device)
+            )[0]
+        return output
 
     def _shrink(self, rows: int, width: int) -> None:
         if rows == 1:

@@ -4,6 +4,8 @@ PyTorch sends fp32 matrix products to MKL, which leaves AVX-512 unused on AMD pr
 ships in the same wheel, uses it, and gives the same numbers up to rounding.
 """
 
+from typing import Any
+
 import torch
 
 
@@ -17,12 +19,12 @@ class _Linear(torch.nn.Module):
         return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
 
 
-def accelerate(model: torch.nn.Module) -> None:
+def accelerate(model: Any) -> None:
     """Swap the layers of an fp32 BERT-like model on the CPU, for inference only.
 
     Other families are left alone, since some read their layers' weights directly.
     """
-    suits_model = model.config.model_type in ("bert", "roberta", "xlm-roberta", "mpnet")  # type: ignore[union-attr]
+    suits_model = model.config.model_type in ("bert", "roberta", "xlm-roberta", "mpnet")
     suits_machine = torch.backends.cpu.get_cpu_capability() == "AVX512"
     if not (suits_model and suits_machine and torch.backends.mkldnn.is_available()):
         return

@@ -43,7 +43,7 @@ def _closest(
             value = half_norms[column] - products[row, column]
             if value < best[worst]:
                 best[worst], candidates[row, worst] = value, column
-                worst = best.argmax()
+                worst = int(best.argmax())
         for slot in range(k):
             total = 0.0
             for axis in range(points.shape[1]):

@@ -44,7 +44,14 @@ def layouts(
 
     for seed in seeds:
         shared = tuple(np.ascontiguousarray(part[:, :neighbors]).copy() for part in graph)
-        reducer = UMAP(neighbors, 3, min_dist=min_dist, random_state=seed, precomputed_knn=shared)
+        reducer = UMAP(
+            n_neighbors=neighbors,
+            n_components=3,
+            min_dist=min_dist,
+            random_state=seed,
+            precomputed_knn=shared,
+            compatibility_layout=False,  # this optimiser is parallel and yet reproducible
+        )
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             layout = reducer.fit_transform(vectors)
         yield layout

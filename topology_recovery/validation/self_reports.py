@@ -30,23 +30,25 @@ _NOT_ASSERTED = re.compile(
         | imagin\w+ | dream\w* | doubt\w* | maybe | perhaps | suppos\w+ | assum\w+ | thought
         | convinc\w+ | one\ day | some\ ?day | so\ that | as\ though | in\ case | would\ love
         | (?:not|never)\ (?:\w+\ ){0,2}(?:think|say|feel|believe|sure|mean|know|like|claim|seem)\w*
-        | (?:tell|tells|telling|told)\ \w+ | says | said | claims? | thinks | insists? | asks? | asked
+        | (?:tell|tells|telling|told)\ \w+ | says | said | claims? | thinks | insists? | ask(?:s|ed)
         | (?:they|people|everyone|friends|parents|doctors|you)\ (?:\w+\ )?(?:say|think|saying)
-        | (?:glad|happy|hear)\ (?:that\ )?(?:you|your|to\ hear) | no\ way | not\ that | neither | nor
+        | (?:glad|happy|hear)\ (?:that\ )?(?:you|your|to\ hear)
+        | no\ way | not\ that | neither | nor
         )\b | \b(?:not|never|no|nothing|none\ of\ (?:the|my)|how)\ $""",
     re.VERBOSE,
 )
 _SOMEONE_ELSES = re.compile(r"\b(?:your|his|her|their|\w+'s) (?:\w+ )?$")
-# Words after the phrase that give it another meaning, another subject, or take it back.
+# Words after the phrase that give it another meaning or another subject.
 _ANOTHER_MEANING = re.compile(
-    r"""^\ (?: (?:at|about|off|if|when|whenever|knowing|than(?!\ (?:i|ever|before|last|a\ )))\b
-            | (?:grades|marks|scores|results|soon|for\ a\ (?:while|bit|few))\b
-            | (?:in|on|with|from)\ (?:my\ |the\ |this\ |that\ |a\ )?
-              (?:class|school|college|math|course|exam|test|game|essay|project|thesis|surgery
-                |flu|cold|covid|injury|grade)
-            | my\ (?:gpa|grade|score|time|essay|writing|skill)
-            | (?:\w+\ ){0,3}?(?:for\ |with\ )?(?:you|your|him|her|them|his|their|people|others)\b(?!\ (?:guys|all))
-            | my\ (?:friend|sister|brother|mom|mum|dad|son|daughter|partner|wife|husband) )""",
+    r"""^\ (?: (?:at|about|off|if|when|whenever|knowing|than(?!\ (?:i|ever|before|last|a)\b))\b
+        | (?:grades|marks|scores|results|soon|for\ a\ (?:while|bit|few))\b
+        | (?:in|on|with|from)\ (?:my\ |the\ |this\ |that\ |a\ )?
+          (?:class|school|college|math|course|exam|test|game|essay|project|thesis|surgery
+            |flu|cold|covid|injury|grade)
+        | my\ (?:gpa|grade|score|time|essay|writing|skill)
+        | (?:(?:out\ )?(?:for|with)\ )?(?:you|your|him|her|them|his|their|people|others)\b
+          (?!\ (?:guys|all))
+        | my\ (?:friend|sister|brother|mom|mum|dad|son|daughter|partner|wife|husband) )""",
     re.VERBOSE,
 )
 _TAKEN_BACK = re.compile(
@@ -81,8 +83,8 @@ class Phrases:
                     macros[definition[1]] = body
                     continue
                 # Phrases meet spelled-out text, so "I'm okay" must be spelled out too.
-                body = body if "\\" in body else _normalized(pl.Series([body]))[0]
-                patterns.append(rf"(?i:\b(?:{body})\b)")
+                body = _normalized(pl.Series([body]))[0]
+                patterns.append(f"(?:{body})")
                 re.compile(patterns[-1])
                 pl.Series([""]).str.contains(patterns[-1])
             except (KeyError, re.error, pl.exceptions.ComputeError) as error:
@@ -101,8 +103,10 @@ class Phrases:
             .explode("sentence")
         )
         plain = _normalized(sentences["sentence"])
-        matches = plain.str.contains("|".join(self.patterns)).fill_null(False)
-        compiled = [re.compile(pattern) for pattern in self.patterns]
+        # Polars finds the few sentences with a phrase, fastest with ASCII word boundaries.
+        matches = plain.str.contains(rf"(?-u:\b)(?:{'|'.join(self.patterns)})(?-u:\b)")
+        matches = matches.fill_null(False)
+        compiled = [re.compile(rf"\b{pattern}\b") for pattern in self.patterns]
         rows = matches.arg_true()
         affirmed = pl.repeat(False, len(plain), eager=True)
         if len(rows):
