@@ -94,7 +94,7 @@ def _decode(line: bytes) -> _Record:
             raise
         except msgspec.DecodeError:
             # Reddit cuts texts in the middle of an emoji, which only the standard parser accepts.
-            lenient = json.dumps(json.loads(line), ensure_ascii=False)
+            lenient = json.dumps(json.loads(line.decode()), ensure_ascii=False)
             return _DECODER.decode(
                 lenient.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
             )

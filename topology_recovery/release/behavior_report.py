@@ -108,7 +108,7 @@ def impact_in_words(impact: float | None) -> str:
     return f"{number(impact, sign=True)} ({direction})"
 
 
-def _pattern_row(row: dict[str, Any]) -> list[str]:
+def pattern_row(row: dict[str, Any]) -> list[str]:
     cells = [
         f"{row['recovery_share']:.0%}",
         f"{row['deterioration_share']:.0%}",
@@ -143,7 +143,7 @@ def patterns_section(results: Results) -> Section:
             Grid(
                 f"The {len(shown)} patterns with the smallest p-values",
                 ["Stages", "Recovery", "Deterioration", "Positivity", "q", "Impact"],
-                [_pattern_row(row) for row in shown.iter_rows(named=True)],
+                [pattern_row(row) for row in shown.iter_rows(named=True)],
                 "Positivity is the recovery share less the deterioration share. Impact compares "
                 "the balance of positive and negative patterns before and after.",
             ),

@@ -1,0 +1,88 @@
+"""Making inputs and reading a study, as a user would."""
+
+import json
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import duckdb
+import numpy as np
+from xopen import xopen
+
+from topology_recovery.settings_file import render_settings
+
+COMMAND = str(Path(sys.executable).with_name("topology-recovery"))
+
+
+def seconds(day):
+    return int(datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp())
+
+
+def comment(id, author="ann", day="2020-01-15", body="A quiet day at home.", **more):
+    base = {"id": id, "author": author, "created_utc": seconds(day), "subreddit": "depression"}
+    return base | {"body": body} | more
+
+
+def history(author, posts=10, days=100, body="I went for a long walk in the park, number {}."):
+    start = seconds("2020-01-01")
+    return [
+        comment(f"{author}{n}", author, body=body.format(n))
+        | {"created_utc": start + n * days * 86_400 // (posts - 1)}
+        for n in range(posts)
+    ]
+
+
+def write_dump(path, records):
+    with xopen(path, "wb", threads=0) as stream:
+        for record in records:
+            stream.write(
+                (record if isinstance(record, bytes) else json.dumps(record).encode()) + b"\n"
+            )
+    return path
+
+
+def write_variables(path, users=60, windows=20, seed=0):
+    """The deterioration group turns busier and more depressed halfway."""
+    random, lines = (
+        np.random.default_rng(seed),
+        ["user,group,window,depression,post_count,response_count"],
+    )
+    for user in range(users):
+        group = ("recovery", "deterioration")[user % 2]
+        for window in range(windows):
+            shift = group == "deterioration" and window >= windows // 2
+            values = (
+                1.2 + shift + random.random() / 2,
+                random.poisson(2 + 6 * shift),
+                random.poisson(1),
+            )
+            lines.append(f"u{user},{group},{window},{values[0]:.4f},{values[1]},{values[2]}")
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def configure(study, /, **sections):
+    study.settings_file.write_text(render_settings(sections))
+
+
+def query(study, sql):
+    with duckdb.connect(study.warehouse, read_only=True) as connection:
+        return connection.sql(sql).pl()
+
+
+def records(study):
+    return {asset: json.loads(text) for asset, text in query(study, "FROM meta.assets").rows()}
+
+
+def computed_by(study, work):
+    """The assets whose bodies ran during `work`."""
+    before = records(study)
+    work()
+    return {asset for asset, record in records(study).items() if record != before.get(asset)}
+
+
+def cli(*arguments, **options):
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)], capture_output=True, text=True, **options
+    )

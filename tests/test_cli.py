@@ -1,0 +1,83 @@
+import csv
+import io
+import subprocess
+import sys
+
+import dagster as dg
+import pytest
+from helpers import COMMAND, cli, comment, write_dump
+
+from topology_recovery.resources.workspace import open_workspace
+from topology_recovery.study import Study
+
+
+def test_help_imports_nothing_heavy():
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", COMMAND, "--help"], capture_output=True, text=True
+    )
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "demo" in result.stdout and "typer" in imported
+    assert not imported & {"dagster", "duckdb", "mlflow", "numpy", "polars", "pydantic", "torch"}
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cli") / "study"
+    assert cli("init", folder).returncode == 0
+    write_dump(folder / "raw" / "a.zst", [comment("a", body='=HYPERLINK("x")\nline, two')])
+    assert cli("run", folder, "--select", "raw_posts", "cohort").returncode == 0
+    return folder
+
+
+def test_runs_appear_in_the_studys_dagster_instance(small):
+    with dg.DagsterInstance.from_config(str(Study.open(small).dagster_home)) as instance:
+        (run,) = instance.get_runs()
+        assert run.is_success and dg.AssetKey("cohort") in run.asset_selection
+        assert not instance.telemetry_enabled
+
+
+def test_sql_prints_csv_that_a_spreadsheet_reads_as_text(small):
+    def rows(*options):
+        output = cli(
+            "sql", small, "SELECT text, -1 AS n, created_at FROM raw_posts", *options
+        ).stdout
+        return list(csv.reader(io.StringIO(output)))
+
+    assert rows() == [
+        ["text", "n", "created_at"],
+        ['\'=HYPERLINK("x")\nline, two', "-1", "2020-01-15 00:00:00"],
+    ]
+    assert rows("--verbatim")[1][0].startswith("=")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["sql", "{}", "DELETE FROM raw_posts"], "read-only"),
+        (["sql", "{}", "COPY raw_posts TO '{}/out.csv'"], "disabled"),
+        (["sql", "{}", "FROM raw_post"], "raw_posts"),
+        (["run", "{}", "--select", "cohorts"], "Did you mean cohort?"),
+        (["run", "{}/raw"], "topology-recovery init"),
+        (["init", "{}"], "already a study"),
+        (["demo", "{}"], "not empty"),
+    ],
+)
+def test_a_mistake_ends_in_a_short_message(small, arguments, message):
+    result = cli(*(argument.format(small) for argument in arguments))
+    assert result.returncode == 1 and message in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_failing_asset_ends_in_its_message_alone(study):
+    (study.raw / "RC_2020-01.zst").write_bytes(b"")
+    result = cli("run", study.folder)
+    assert result.returncode == 1 and result.stderr.startswith("Error: RC_2020-01.zst is truncated")
+
+
+def test_a_second_run_waits_its_turn(small):
+    with open_workspace(Study.open(small)):
+        command = [COMMAND, "run", small, "--select", "cohort"]
+        waiting = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
+        assert "Waiting" in waiting.stderr.readline() and waiting.poll() is None
+    assert "up to date" in waiting.communicate()[0]

@@ -1,0 +1,73 @@
+import polars as pl
+import pytest
+
+from topology_recovery.errors import StudyError
+from topology_recovery.study import BUILT_IN_PHRASES
+from topology_recovery.validation.labels import improvement_labels
+from topology_recovery.validation.self_reports import Phrases
+
+PHRASES = Phrases.read(BUILT_IN_PHRASES)
+
+
+def test_only_affirmed_first_person_statements_count():
+    yes = [
+        "I’m feeling better.",
+        "things are improving",
+        "Therapy is helping!",
+        "It was not easy, but im doing so much better",
+    ]
+    no = [
+        "I hope you feel better.",
+        "I'm not feeling better.",
+        "I wish I was feeling better",
+        "If I feel better I'll go.",
+        "Do I feel better?",
+        'She said "I\'m feeling better".',
+        "Glad your therapy is helping.",
+        "I'm getting better at chess.",
+        "",
+    ]
+    found = PHRASES.scan(pl.Series(yes + no))["reports_improvement"]
+    assert found.to_list() == [True] * len(yes) + [False] * len(no)
+
+
+def test_sentences_with_a_phrase_are_withheld():
+    texts = [
+        "It rained. I'm feeling better! We had tea.",
+        "Things are improving.",
+        "No change...\nat all?!",
+    ]
+    assert PHRASES.scan(pl.Series(texts))["withheld"].to_list() == [
+        "It rained. We had tea.",
+        None,
+        texts[2],
+    ]
+
+
+def test_the_phrase_file_can_be_edited(tmp_path):
+    (path := tmp_path / "phrases.txt").write_text(
+        "# mine\nTHING = (?:moon|sun)\nI'm over the {THING}\n"
+    )
+    found = Phrases.read(path).scan(pl.Series(["im over the moon", "I'm feeling better"]))
+    assert found["reports_improvement"].to_list() == [True, False]
+    path.write_text("fine\n(unclosed\n")
+    with pytest.raises(StudyError, match="line 2"):
+        Phrases.read(path)
+
+
+@pytest.mark.parametrize(
+    ("posts", "reports", "label"),
+    [
+        (10, [8], "improved"),
+        (10, [7], "not_improved"),
+        (10, [2, 9], "improved"),
+        (10, [1, 9], "excluded"),
+        (11, [8], "improved"),  # a fifth of 11 rounds up to 3
+        (11, [2], "excluded"),
+        (15, [3, 11], "not_improved"),
+    ],
+)
+def test_labels_go_by_the_first_and_last_fifth(posts, reports, label):
+    frame = pl.DataFrame({"user_id": "a", "step": range(posts)})
+    frame = frame.with_columns(reports_improvement=pl.col("step").is_in(reports))
+    assert improvement_labels(frame)["label"].item() == label

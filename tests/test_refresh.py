@@ -1,0 +1,128 @@
+"""Fingerprints, and the graph as Dagster's UI runs it."""
+
+import shutil
+
+import dagster as dg
+import polars as pl
+import pytest
+from helpers import computed_by, configure, query, records, write_variables
+
+from topology_recovery.assets.code_version import modules_behind
+from topology_recovery.assets.graph import NODES
+from topology_recovery.cli.run import refresh
+from topology_recovery.definitions import REFRESH, defs
+from topology_recovery.errors import StudyError
+from topology_recovery.resources.dagster_resources import RESOURCES
+from topology_recovery.resources.encoder import EncoderResource
+from topology_recovery.study import STUDY_VARIABLE, Study
+
+DEMO = {"study": {"synthetic": True}, "behavior": {"year": 2020}}
+
+
+def materialize(study, monkeypatch, name, overrides=None, **options):
+    monkeypatch.setenv(STUDY_VARIABLE, str(study.folder))
+    return defs.resolve_job_def(REFRESH).execute_in_process(
+        asset_selection=[dg.AssetKey(name)],
+        run_config={"resources": {"study": {"config": overrides or {}}}},
+        **options,
+    )
+
+
+def test_every_asset_says_what_one_row_is():
+    dg.Definitions.validate_loadable(defs)
+    specs = defs.resolve_all_asset_specs()
+    assert {spec.key.to_user_string() for spec in specs} == set(NODES)
+    assert all(
+        s.description.startswith("One row is") and s.metadata["dagster/column_schema"]
+        for s in specs
+    )
+
+
+def test_a_code_version_covers_the_science_behind_an_asset():
+    behind = modules_behind("topology_recovery.assets.patterns")
+    assert "topology_recovery.behavior.impact" in behind
+    assert "topology_recovery.topology.features" not in behind
+
+
+def test_a_moved_study_is_up_to_date(demo_copy):
+    assert computed_by(demo_copy, lambda: refresh(demo_copy)) == set()
+    assert len(demo_copy.all_releases()) == 1
+
+
+def test_a_setting_recomputes_what_reads_it_and_stops_where_results_hold(demo_copy):
+    configure(demo_copy, **DEMO, topology={"max_points": 400}, encoder={"device": "cpu"})
+    assert computed_by(demo_copy, lambda: refresh(demo_copy)) == {"persistence_diagrams"}
+    assert len(demo_copy.all_releases()) == 1
+    configure(demo_copy, study=DEMO["study"], behavior={"year": 2020, "min_support": 0.2})
+    changed = computed_by(demo_copy, lambda: refresh(demo_copy))
+    assert changed == {"persistence_diagrams", "patterns", "release"}
+    assert len(demo_copy.all_releases()) == 2
+
+
+def test_a_deleted_release_is_written_again(demo_copy):
+    (release,) = demo_copy.all_releases()
+    shutil.rmtree(release)
+    assert refresh(demo_copy) == release and (release / "report.html").exists()
+
+
+def test_one_asset_alone_is_returned_from_store(demo_copy, monkeypatch):
+    result = materialize(demo_copy, monkeypatch, "topological_features")
+    metadata = result.asset_materializations_for_node("topological_features")[0].metadata
+    assert metadata["dagster/row_count"].value == 216
+    assert (
+        metadata["outcome"].value.startswith("up to date") and "image/png" in metadata["plot"].value
+    )
+
+
+def test_an_out_of_date_ancestor_is_named_and_never_read(demo_copy, monkeypatch):
+    with pytest.raises(dg.Failure, match=r"depends on projection.*topology\.neighbors changed"):
+        materialize(demo_copy, monkeypatch, "topological_features", {"topology": {"neighbors": 20}})
+
+
+def test_the_launchpad_overrides_a_setting_for_one_run(demo_copy, monkeypatch):
+    materialize(demo_copy, monkeypatch, "stages", {"behavior": {"stages": 3}})
+    assert query(demo_copy, "SELECT max(stage) FROM stages").item() == 3
+    assert records(demo_copy)["stages"]["lineage"]["settings"]["behavior.stages"] == 3
+    refresh(demo_copy)
+    assert query(demo_copy, "SELECT max(stage) FROM stages").item() == 6
+    assert len(demo_copy.all_releases()) == 1
+
+
+def test_a_users_own_asset_gets_a_table_as_a_frame(demo_copy, monkeypatch):
+    @dg.asset
+    def mine(cohort: pl.DataFrame) -> None:
+        assert cohort.shape == (216, 3)
+
+    monkeypatch.setenv(STUDY_VARIABLE, str(demo_copy.folder))
+    assert dg.materialize([mine, dg.AssetSpec("cohort")], resources=RESOURCES).success
+
+
+def test_ready_made_variables_need_no_model_and_results_ignore_the_key(tmp_path, monkeypatch):
+    monkeypatch.delattr(EncoderResource, "identify")
+    tables = []
+    for name in "ab":
+        study = Study.create(
+            tmp_path / name, {"preset": "paper", "behavior": {"variables": "v.csv"}}
+        )
+        write_variables(study.folder / "v.csv")
+        refresh(study)
+        tables.append([query(study, f"FROM {t}").rows() for t in ("patterns", "stage_profiles")])
+    assert tables[0] == tables[1] and tables[0][0]
+    checks = materialize(study, monkeypatch, "cohort").get_asset_check_evaluations()
+    assert [(c.passed, c.description) for c in checks] == [
+        (False, "The study has no posts in raw/.")
+    ]
+
+
+def test_a_model_that_cannot_be_had_stops_the_run_before_it_starts(study, monkeypatch):
+    import transformers.utils
+
+    def gated(*_, **__):
+        raise OSError("You are trying to access a gated repo.")
+
+    monkeypatch.setattr(transformers.utils, "cached_file", gated)
+    configure(study, preset="paper")
+    (study.raw / "a.json").write_text("{}")
+    with pytest.raises(StudyError, match=r"mental/mental-bert-base-uncased.*hf auth login"):
+        refresh(study)
+    assert records(study) == {}
