@@ -1,8 +1,20 @@
 """Every asset that a release is made from, each after its parents."""
 
+from topology_recovery.assets.associations import feature_statistics
+from topology_recovery.assets.betti import betti_curves
 from topology_recovery.assets.patterns import patterns
+from topology_recovery.assets.proxies import proxies
+from topology_recovery.assets.robustness import robustness
 from topology_recovery.assets.stages import stage_profiles
 from topology_recovery.assets.validation import validation_metrics
 
-_LAST = (validation_metrics, stage_profiles, patterns)
+_LAST = (
+    validation_metrics,
+    betti_curves,
+    feature_statistics,
+    proxies,
+    robustness,
+    stage_profiles,
+    patterns,
+)
 ANALYSES = list(dict.fromkeys(node for last in _LAST for node in (*last.ancestors, last)))

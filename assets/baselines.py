@@ -1,12 +1,15 @@
 """The features that the topology is compared with."""
 
+from collections.abc import Iterable, Iterator
+
+import numpy as np
 import polars as pl
 
 from topology_recovery.assets.cohort import cohort_posts
 from topology_recovery.assets.embeddings import COHORT_TEXTS, embeddings
 from topology_recovery.assets.node import Result, table_asset
-from topology_recovery.assets.projection import load_vectors, sample_texts
-from topology_recovery.assets.step import Arrays, Step
+from topology_recovery.assets.spaces import load_vectors, sample_texts, stream_vectors
+from topology_recovery.assets.step import Step
 from topology_recovery.clustering import assign, k_means
 from topology_recovery.errors import NotEnoughData
 from topology_recovery.resources import checkpoints
@@ -31,44 +34,75 @@ BASELINE_FEATURES = Table(
     """,
     public=True,
 )
+USER_EMBEDDINGS = Table(
+    "user_embeddings",
+    "a cohort user",
+    """
+    user_id         VARCHAR  The user's pseudonym
+    mean_embedding  FLOAT[]  Over their posts
+    """,
+)
+
+
+def fit_topics(step: Step, posts: pl.DataFrame) -> np.ndarray:
+    vectors = load_vectors(
+        step, step.record(embeddings).facts["model_id"], sample_texts(posts, TOPIC_SAMPLE)
+    )
+    return k_means(
+        vectors, step.settings.validation.topics, step.settings.study.seed, "texts", starts=1
+    )
+
+
+def user_baselines(step: Step, centroids: np.ndarray) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Each user's baseline features and mean embedding, from one pass over the vectors."""
+    from topology_recovery.validation.baselines import baseline_features
+
+    posts = step.query(
+        """SELECT user_id, step, day, text_hash, length(text) AS characters, score AS sentiment
+           FROM cohort_posts JOIN cache.scores ON text_hash = hash_text(text) AND model_id = ?
+           ORDER BY user_id, step""",
+        SENTIMENT_MODEL,
+    )
+    user = posts["user_id"].rle_id().to_numpy()
+    topics, sums = np.empty(len(posts), int), np.zeros((user[-1] + 1, centroids.shape[1]))
+    model_id, hashes = step.record(embeddings).facts["model_id"], posts["text_hash"].to_numpy()
+    for places, vectors in stream_vectors(step, model_id, hashes, "Finding topics"):
+        topics[places] = assign(vectors, centroids)
+        np.add.at(sums, user[places], vectors.astype(np.float64))
+    features = baseline_features(posts.with_columns(topic=topics))
+    means = (sums / np.bincount(user)[:, None]).astype(np.float32)
+    return features, features.select("user_id", mean_embedding=means)
 
 
 @table_asset(
     BASELINE_FEATURES,
+    USER_EMBEDDINGS,
     group="validation",
     parents=[embeddings, cohort_posts],
     settings=["study.seed", "validation.topics", "topology.freeze_at_texts"],
 )
 def baseline_features(step: Step) -> Result:
     """Sentiment and topic shift, from the same text as the trajectories."""
-    from topology_recovery.validation.baselines import baseline_features, sentiment
+    from topology_recovery.validation.baselines import sentiment
 
-    settings, facts = step.settings, step.record(embeddings).facts
-    if not facts["distinct texts"]:
+    if not (texts := step.record(embeddings).facts["distinct texts"]):
         raise NotEnoughData("Withholding the label text left no post to read.")
-
-    def fit_topics() -> Arrays:
-        vectors = load_vectors(step, sample_texts(step, TOPIC_SAMPLE))
-        topics, seed = settings.validation.topics, settings.study.seed
-        return {"centroids": k_means(vectors, topics, seed, "texts", starts=1)}
-
-    fit = step.fit(fit_topics, freeze=facts["distinct texts"] >= settings.topology.freeze_at_texts)
-    texts = step.sql("SELECT DISTINCT text_hash FROM embeddings")
-    topics = pl.concat(
-        rows.with_columns(topic=assign(vectors, fit.arrays["centroids"]))
-        for rows, vectors in checkpoints.vectors(step.warehouse, facts["model_id"], texts, "Topics")
+    fit = step.fit(
+        lambda: {"centroids": fit_topics(step, step.read(embeddings))},
+        freeze=texts >= step.settings.topology.freeze_at_texts,
     )
 
-    def start() -> tuple[checkpoints.Compute, int]:
-        return lambda batches: (
-            pl.DataFrame({"score": sentiment(b["text"])}) for b in batches
-        ), 8192
+    def score(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        return (pl.DataFrame({"score": sentiment(batch["text"].to_list())}) for batch in batches)
 
     wanted = step.sql(COHORT_TEXTS)
-    checkpoints.fill(step.warehouse, "cache.scores", SENTIMENT_MODEL, wanted, start, "Sentiment of")
-    posts = step.query(
-        """SELECT user_id, step, day, text_hash, length(text) AS characters, score AS sentiment
-           FROM cohort_posts JOIN cache.scores ON text_hash = hash_text(text) AND model_id = ?""",
+    checkpoints.fill(
+        step.warehouse,
+        "cache.scores",
         SENTIMENT_MODEL,
+        wanted,
+        lambda: (score, 8192),
+        "Sentiment of",
     )
-    return Result({BASELINE_FEATURES: baseline_features(posts.join(topics, "text_hash"))})
+    features, means = user_baselines(step, fit.arrays["centroids"])
+    return Result({BASELINE_FEATURES: features, USER_EMBEDDINGS: means})

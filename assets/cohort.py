@@ -10,6 +10,7 @@ from topology_recovery.assets.step import Step
 from topology_recovery.ingest.cohort import (
     LANGUAGE_SAMPLE_CHARACTERS,
     LANGUAGE_SAMPLE_POSTS,
+    LATER_DELETED,
     NOT_ENGLISH,
     activity_rules,
     apply_rules,
@@ -40,6 +41,13 @@ COHORT_FLOW = Table(
     """,
     public=True,
 )
+DELETED_ACCOUNTS = Table(
+    "deleted_accounts",
+    "a user who would be in the cohort but is listed in deleted_accounts.txt",
+    """
+    user_id  VARCHAR  The user's pseudonym
+    """,
+)
 COHORT_POSTS = Table(
     "cohort_posts",
     "a post of a cohort user",
@@ -52,6 +60,8 @@ COHORT_POSTS = Table(
     post_id              VARCHAR    Reddit's id
     reports_improvement  BOOLEAN    Whether it affirms an improvement phrase
     text                 VARCHAR    What the models read; null if withholding left nothing
+    has_phrase           BOOLEAN    Whether it has an improvement phrase, affirmed or not
+    other_text           VARCHAR    If so, its text under the opposite withhold_label_text
     """,
 )
 IMPROVEMENT_LABELS = Table(
@@ -74,6 +84,10 @@ def listed_bots(workspace: Workspace) -> list[str]:
     return workspace.pseudonyms.in_file(workspace.study.bots_file)
 
 
+def listed_as_deleted(workspace: Workspace) -> list[str]:
+    return workspace.pseudonyms.in_file(workspace.study.deleted_accounts_file)
+
+
 def phrases(workspace: Workspace) -> Phrases:
     return Phrases.read(workspace.study.phrases_file)
 
@@ -81,10 +95,11 @@ def phrases(workspace: Workspace) -> Phrases:
 @table_asset(
     COHORT,
     COHORT_FLOW,
+    DELETED_ACCOUNTS,
     group="topology",
     parents=[raw_posts],
     settings=[*SCOPE, "topology.min_posts", "topology.min_span_days"],
-    files=listed_bots,
+    files=lambda workspace: [workspace.once(listed_bots), workspace.once(listed_as_deleted)],
 )
 def cohort(step: Step) -> Result:
     """Enough posts over enough time, mainly in English, by an account that is no bot."""
@@ -112,14 +127,20 @@ def cohort(step: Step) -> Result:
     )
     batches = step.stream(samples, "Identifying languages", rows=1000)
     foreign = [user for b in batches for user, texts in b.rows() if not mainly_english(texts)]
-    included, by_language = apply_rules(active, {NOT_ENGLISH: pl.col("user_id").is_in(foreign)})
-    removed |= by_language
+    last_rules = {NOT_ENGLISH: pl.col("user_id").is_in(foreign)}
+    deleted = pl.col("user_id").is_in(listed := step.workspace.once(listed_as_deleted))
+    controls = apply_rules(active, last_rules)[0].filter(deleted)
+    included, by_list = apply_rules(
+        active, last_rules | ({LATER_DELETED: deleted} if listed else {})
+    )
+    removed |= by_list
     anonymous = step.query(
         f"SELECT count(*) FROM raw_posts WHERE {_IN_SCOPE} AND user_id IS NULL", *scope
     )
     return Result(
         {
             COHORT: included.drop("is_bot").sort("user_id"),
+            DELETED_ACCOUNTS: controls.select("user_id").sort("user_id"),
             COHORT_FLOW: pl.DataFrame({"rule": list(removed), "removed": list(removed.values())}),
         },
         shortfall=None if len(included) else _why_nobody(removed, bool(rules.communities)),
@@ -135,6 +156,25 @@ def _why_nobody(removed: dict[str, int], limited: bool) -> str:
     return f"The cohort is empty. Authors left out, by rule: {reasons}."
 
 
+def scanned_posts(step: Step, users: str) -> Iterator[pl.DataFrame]:
+    """The posts of the users in this table, in order, with what the phrases find in them."""
+    rules = step.settings.topology
+    posts = step.sql(
+        f"""SELECT user_id, row_number() OVER history - 1 AS step,
+                   epoch(created_at - first_value(created_at) OVER history) / 86400 AS day,
+                   created_at, kind, post_id, model_text(text) AS text
+            FROM raw_posts SEMI JOIN {users} USING (user_id)
+            WHERE {_IN_SCOPE} AND text IS NOT NULL
+            WINDOW history AS (
+                PARTITION BY user_id ORDER BY created_at, length(post_id), post_id, kind)
+            ORDER BY user_id, step""",
+        rules.communities,
+        rules.kinds,
+    )
+    for batch in step.stream(posts, "Finding self-reports"):
+        yield batch.hstack(step.workspace.once(phrases).scan(batch["text"]))
+
+
 @table_asset(
     COHORT_POSTS,
     group="topology",
@@ -144,26 +184,18 @@ def _why_nobody(removed: dict[str, int], limited: bool) -> str:
 )
 def cohort_posts(step: Step) -> Result:
     """Sentences with an improvement phrase are withheld, so no model reads its own label."""
-    rules = step.settings.topology
-    posts = step.sql(
-        f"""SELECT user_id, row_number() OVER history - 1 AS step,
-                   epoch(created_at - first_value(created_at) OVER history) / 86400 AS day,
-                   created_at, kind, post_id, model_text(text) AS text
-            FROM raw_posts SEMI JOIN cohort USING (user_id) WHERE {_IN_SCOPE} AND text IS NOT NULL
-            WINDOW history AS (
-                PARTITION BY user_id ORDER BY created_at, length(post_id), post_id, kind)
-            ORDER BY user_id, step""",
-        rules.communities,
-        rules.kinds,
+    kept, withheld = pl.col("text"), pl.col("withheld")
+    text, other = (
+        (withheld, kept) if step.settings.topology.withhold_label_text else (kept, withheld)
     )
-
-    def scanned() -> Iterator[pl.DataFrame]:
-        for batch in step.stream(posts, "Finding self-reports"):
-            found = step.workspace.once(phrases).scan(batch["text"])
-            text = found["withheld"] if rules.withhold_label_text else batch["text"]
-            yield batch.with_columns(found["reports_improvement"], text=text)
-
-    return Result({COHORT_POSTS: scanned()})
+    has_phrase = kept.ne_missing(withheld)
+    batches = (
+        posts.with_columns(
+            text=text, has_phrase=has_phrase, other_text=pl.when(has_phrase).then(other)
+        ).drop("withheld")
+        for posts in scanned_posts(step, "cohort")
+    )
+    return Result({COHORT_POSTS: batches})
 
 
 @table_asset(IMPROVEMENT_LABELS, group="validation", parents=[cohort_posts])

@@ -32,15 +32,33 @@ TOPOLOGICAL_FEATURES = Table(
     "topological_features",
     "a cohort user",
     """
-    user_id               VARCHAR  The user's pseudonym
-    point_count           INTEGER  Posts in their trajectory
-    loop_persistence      DOUBLE   LP: total length of the H1 bars
-    flare_index           DOUBLE   FI: convex hull over bounding box, by volume
-    recovery_velocity     DOUBLE   SRV: mean change per day in distance from the start
-    loop_persistence_sd   DOUBLE   Standard deviation over seeds
-    flare_index_sd        DOUBLE   Standard deviation over seeds
-    recovery_velocity_sd  DOUBLE   Standard deviation over seeds
-    flare_null_reason     VARCHAR  Why flare_index is null
+    user_id                    VARCHAR  The user's pseudonym
+    point_count                INTEGER  Posts in their trajectory
+    loop_persistence           DOUBLE   LP: total length of the H1 bars
+    flare_index                DOUBLE   FI: convex hull over bounding box, by volume
+    recovery_velocity          DOUBLE   SRV: mean change per day in distance from the start
+    loop_persistence_sd        DOUBLE   Standard deviation over seeds
+    flare_index_sd             DOUBLE   Standard deviation over seeds
+    recovery_velocity_sd       DOUBLE   Standard deviation over seeds
+    flare_null_reason          VARCHAR  Why flare_index is null
+    loop_persistence_adjusted  DOUBLE   Percentile, from 0 to 1, among users with as many posts
+    flare_index_adjusted       DOUBLE   Percentile, from 0 to 1, among users with as many posts
+    principal_flare_index      DOUBLE   FI in the trajectory's own principal axes
+    distance_trend             DOUBLE   Slope per day of distance from the start
+    distance_trend_z           DOUBLE   Against shuffles of their own posts
+    return_rate                DOUBLE   Share of posts that come back to a place they had left
+    return_rate_z              DOUBLE   Against shuffles of their own posts
+    archetype                  VARCHAR  `looping`, `flaring` or `mixed`, from the adjusted values
+    """,
+    public=True,
+)
+VIGNETTES = Table(
+    "vignettes",
+    "a typical user of an archetype, chosen by rule",
+    """
+    archetype  VARCHAR  `looping`, `flaring` or `mixed`
+    place      INTEGER  1 is nearest to the archetype's median
+    user_id    VARCHAR  The user's pseudonym
     """,
     public=True,
 )
@@ -69,18 +87,21 @@ def persistence_diagrams(step: Step) -> Result:
     )
 
 
-@table_asset(TOPOLOGICAL_FEATURES, group="topology", parents=[persistence_diagrams, trajectories])
+@table_asset(
+    TOPOLOGICAL_FEATURES, VIGNETTES, group="topology", parents=[persistence_diagrams, trajectories]
+)
 def topological_features(step: Step) -> Result:
     """Means over the seeds. They describe movement in what a person writes, not their health."""
     from topology_recovery.release.plots import as_png, feature_histograms
+    from topology_recovery.topology.archetypes import vignettes, with_archetypes
     from topology_recovery.topology.features import features_by_seed, mean_over_seeds
 
     points = step.read(trajectories)
     loops = step.query("FROM persistence_diagrams WHERE dimension = 1")
     with track("Computing features", len(points)) as advance:
-        features = mean_over_seeds(features_by_seed(points, loops, advance))
+        features = with_archetypes(mean_over_seeds(features_by_seed(points, loops, advance)))
     return Result(
-        {TOPOLOGICAL_FEATURES: features},
+        {TOPOLOGICAL_FEATURES: features, VIGNETTES: vignettes(features)},
         facts={"users without a flare index": features["flare_index"].null_count()},
         notes={"plot": as_png(feature_histograms(features))},
     )

@@ -9,6 +9,7 @@ from topology_recovery.assets.release import release
 from topology_recovery.errors import StudyError
 
 NODES = {node.name: node for node in (*ANALYSES, release)}
+EXPERIMENTS = {name: node for node in ANALYSES for name in node.experiments}
 
 
 def select(names: Sequence[str]) -> list[Node]:

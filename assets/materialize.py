@@ -10,6 +10,7 @@ from typing import Any
 
 import dagster as dg
 
+from topology_recovery.assets.experiments import EXPERIMENT_TAG
 from topology_recovery.assets.freshness import ingredients, require_fresh_ancestors, why_stale
 from topology_recovery.assets.node import Node, Result
 from topology_recovery.assets.step import Step
@@ -117,10 +118,11 @@ def as_dagster_asset(node: Node) -> dg.AssetsDefinition:
         months = context.partition_keys if node.monthly else ()
         try:
             require_fresh_ancestors(node, workspace)
-            if why_stale(node, workspace):
-                run_id = context.run.run_id
-                step = Step(node, workspace, resources.encoder, resources.tracking, run_id, months)
-                staged = compute(step)
+            asked = context.run.tags.get(EXPERIMENT_TAG)
+            experiment = asked if asked in node.experiments else None
+            if experiment or why_stale(node, workspace):
+                tools = (workspace, resources.encoder, resources.tracking)
+                staged = compute(Step(node, *tools, context.run.run_id, months, experiment))
         except StudyError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
         record = staged.record if staged else workspace.records[node.name]

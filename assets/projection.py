@@ -7,6 +7,7 @@ import polars as pl
 
 from topology_recovery.assets.embeddings import embeddings
 from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.spaces import load_vectors, sample_texts
 from topology_recovery.assets.step import Arrays, Step
 from topology_recovery.progress import track
 from topology_recovery.resources import checkpoints
@@ -43,23 +44,6 @@ TRAJECTORIES = Table(
 )
 
 
-def load_vectors(step: Step, hashes: np.ndarray) -> np.ndarray:
-    """The stored vectors of these texts, in this order."""
-    wanted = Query(
-        "FROM unnest(?::UBIGINT[]) WITH ORDINALITY AS t(text_hash, place)", [hashes.tolist()]
-    )
-    model_id = step.record(embeddings).facts["model_id"]
-    batches = list(checkpoints.vectors(step.warehouse, model_id, wanted, "Loading vectors"))
-    order = np.argsort(np.concatenate([rows["place"] for rows, _ in batches]))
-    return np.concatenate([vectors for _, vectors in batches])[order]
-
-
-def sample_texts(step: Step, size: int) -> np.ndarray:
-    """Hashes are as good as random, so the smallest are a sample that no ordering can change."""
-    query = "SELECT DISTINCT text_hash FROM embeddings ORDER BY text_hash LIMIT ?"
-    return step.query(query, size)["text_hash"].to_numpy()
-
-
 @table_asset(
     PROJECTION,
     group="topology",
@@ -81,13 +65,13 @@ def projection(step: Step) -> Result:
     def fit() -> Arrays:
         from topology_recovery.topology.projection import layouts, neighbor_graph, require_texts
 
-        hashes = sample_texts(step, chosen.fit_sample)
+        hashes = sample_texts(step.read(embeddings), chosen.fit_sample)
         require_texts(len(hashes), chosen.neighbors)
         LOG.info(
             f"Fitting UMAP on {len(hashes):,} texts. Its first use after installing compiles "
             "code for a minute or more."
         )
-        vectors = load_vectors(step, hashes)
+        vectors = load_vectors(step, step.record(embeddings).facts["model_id"], hashes)
         graph = neighbor_graph(vectors, chosen.neighbors)
         found = []
         with track("Fitting UMAP", len(seeds)) as advance:
@@ -124,7 +108,7 @@ def trajectories(step: Step) -> Result:
         from topology_recovery.topology.neighbors import nearest
         from topology_recovery.topology.projection import PLACEMENT_NEIGHBORS, place
 
-        fitted = load_vectors(step, fit.arrays["hashes"]) if fitted is None else fitted
+        fitted = load_vectors(step, model_id, fit.arrays["hashes"]) if fitted is None else fitted
         neighbors = nearest(vectors, fitted, PLACEMENT_NEIGHBORS)
         coordinates = place(neighbors, fit.arrays["positions"]).reshape(len(rows), -1)
         placed = rows.with_columns(coordinates=coordinates, distance=neighbors[1][:, 0])

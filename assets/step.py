@@ -39,6 +39,7 @@ class Step:
     tracking: Tracking
     run_id: str
     months: Sequence[str] = ()
+    experiment: str | None = None  # the one of this asset's that the user started
     new_fit: Fit | None = None
 
     @property

@@ -28,6 +28,7 @@ CREATE SEQUENCE cache.vector_slots;
 CREATE TABLE cache.vectors (
     model_id VARCHAR, text_hash UBIGINT, vector FLOAT[], token_count INTEGER, was_cut BOOLEAN,
     slot BIGINT DEFAULT nextval('cache.vector_slots'));
+CREATE TABLE cache.experiments (key VARCHAR, result JSON);
 CREATE TABLE cache.scores (model_id VARCHAR, text_hash UBIGINT, score DOUBLE);
 CREATE TABLE cache.positions (
     model_id VARCHAR, text_hash UBIGINT, coordinates FLOAT[], distance FLOAT);

@@ -38,6 +38,7 @@ class EncoderResource:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._settings = workspace.settings.encoder
+        self.device = self._settings.device
         self._loaded: tuple[Model, Network] | None = None
 
     def identify(
@@ -50,7 +51,7 @@ class EncoderResource:
         """Pin what "latest" and "auto" mean, since a change would look like movement."""
         pin = self._workspace.warehouse.pin
         if self._workspace.study.locate(name).is_dir():
-            exact = resolve_revision(self._source(name))
+            exact = resolve_revision(self.source(name))
         else:
             exact = pin(f"revision {name} {revision}", lambda: resolve_revision(name, revision))
         precision: str = self._settings.precision
@@ -82,10 +83,10 @@ class EncoderResource:
         options: dict[str, Any] = {
             "max_tokens": model.max_tokens,
             "precision": model.precision,
-            "device": self._settings.device,
+            "device": self.device,
             "batch_tokens": self._settings.batch_tokens,
         }
-        source = self._source(model.name)
+        source = self.source(model.name)
         if model.labels is None:
             return Encoder(source, model.revision, **options)
         return Classifier(source, model.revision, model.labels, **options)
@@ -112,11 +113,12 @@ class EncoderResource:
 
         return fill(self._workspace.warehouse, cache, model.id, texts, start, task)
 
-    def _source(self, name: str) -> str:
+    def source(self, name: str) -> str:
+        """What to hand to transformers: a folder is relative to the study."""
         folder = self._workspace.study.locate(name)
         return str(folder) if folder.is_dir() else name
 
     def _precision_here(self) -> str:
         from topology_recovery.text.devices import choose_device, default_precision
 
-        return default_precision(choose_device(self._settings.device))
+        return default_precision(choose_device(self.device))

@@ -21,15 +21,17 @@ class TrackedRun:
     id: str
     url: str
 
-    def log_metrics(self, metrics: Mapping[str, float | None], step: int = 0) -> None:
+    def log_metrics(self, metrics: Mapping[str, Any]) -> None:
         from mlflow.entities import Metric
 
         now = int(time.time() * 1000)
-        known = [Metric(k, float(v), now, step) for k, v in metrics.items() if v is not None]
+        known = [Metric(k, float(v), now, 0) for k, v in metrics.items() if v is not None]
         self.client.log_batch(self.id, metrics=known)
 
-    def log_text(self, name: str, text: str) -> None:
-        self.client.log_text(self.id, text, name)
+    def log_figure(self, name: str, figure: Any, synthetic: bool) -> None:
+        from topology_recovery.release.plots import as_svg
+
+        self.client.log_text(self.id, as_svg(figure, synthetic), f"{name}.svg")
 
     def log_classifier(self, classifier: Any) -> None:
         """In the skops format, which loads without running code."""
@@ -86,6 +88,15 @@ class Tracking:
                    ) || '/' || run_uuid || '/artifacts'"""
             )
 
+    def _experiment(self, name: str) -> str:
+        client = self.open()
+        if not (existing := client.get_experiment_by_name(name)):
+            kind = {"mlflow.experimentKind": "custom_model_development"}  # opens on the runs
+            return str(client.create_experiment(name, f"{self.artifacts}/{name}", kind))
+        if existing.lifecycle_stage == "deleted":
+            client.restore_experiment(existing.experiment_id)
+        return str(existing.experiment_id)
+
     @contextmanager
     def run(
         self,
@@ -94,22 +105,19 @@ class Tracking:
         parameters: Mapping[str, object],
         tags: Mapping[str, str],
         parent: TrackedRun | None = None,
+        key: str | None = None,
     ) -> Iterator[TrackedRun]:
+        """A new run; or, given a `key` that one already has, that run again."""
         from mlflow.entities import Param
 
-        client = self.open()
-        existing = client.get_experiment_by_name(experiment)
-        experiment_id = (
-            existing.experiment_id
-            if existing
-            else client.create_experiment(experiment, f"{self.artifacts}/{experiment}")
-        )
-        if existing and existing.lifecycle_stage == "deleted":
-            client.restore_experiment(experiment_id)
-        family = {"mlflow.parentRunId": parent.id} if parent else {}
-        run_id = client.create_run(
-            experiment_id, tags={**tags, **family}, run_name=name
-        ).info.run_id
+        client, experiment_id = self.open(), self._experiment(experiment)
+        if earlier := key and client.search_runs([experiment_id], f"tags.key = '{key}'"):
+            run_id = earlier[0].info.run_id
+            client.update_run(run_id, status="RUNNING")
+        else:
+            more = {"mlflow.parentRunId": parent and parent.id, "key": key}
+            tags = {**tags, **{tag: str(value) for tag, value in more.items() if value}}
+            run_id = client.create_run(experiment_id, tags=tags, run_name=name).info.run_id
         client.log_batch(run_id, params=[Param(k, str(v)) for k, v in parameters.items()])
         url = f"http://127.0.0.1:{self._port}/#/experiments/{experiment_id}/runs/{run_id}"
         try:

@@ -1,8 +1,12 @@
-"""The two ways in which work stops short without a bug being at fault."""
+"""The ways in which work stops short without a bug being at fault."""
 
 
 class StudyError(Exception):
     """Something the user can fix. The message names the file, line or key, and the remedy."""
+
+
+class ModelUnavailable(StudyError):
+    """A model is gated, misnamed, or out of reach."""
 
 
 class NotEnoughData(Exception):

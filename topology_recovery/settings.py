@@ -100,6 +100,16 @@ class Validation(Section):
     folds: int = Field(5, ge=2, le=10, description="Stratified folds of users.")
     trees: int = Field(100, ge=1, le=5000, description="Trees in the Random Forest.")
     topics: int = Field(20, ge=2, le=200, description="Topics behind the topic-shift features.")
+    other_encoders: list[str] = Field(
+        [
+            "google-bert/bert-base-uncased",
+            "sentence-transformers/all-mpnet-base-v2",
+            "mental/mental-bert-base-uncased",
+        ],
+        description="What the experiment `encoders` tries. One that cannot be had is left out.",
+    )
+    fine_tune_epochs: int = Field(2, ge=1, le=20, description="For the experiment `fine_tuned`.")
+    fine_tune_posts: int = Field(20, ge=1, description="Most posts of a user that it learns from.")
 
 
 class Behavior(Section):

@@ -16,6 +16,8 @@ BUILT_IN_PHRASES = Path(__file__).parent / "validation" / "phrases.txt"
 DAGSTER_YAML = """\
 telemetry:
   enabled: false
+nux:  # the newsletter dialog
+  enabled: false
 python_logs:
   managed_python_loggers: [topology_recovery]
   python_log_level: INFO
@@ -108,6 +110,14 @@ class Study:
     @property
     def bots_file(self) -> Path:
         return self.folder / "bots.txt"
+
+    @property
+    def deleted_accounts_file(self) -> Path:
+        return self.folder / "deleted_accounts.txt"
+
+    @property
+    def ratings_file(self) -> Path:
+        return self.folder / "imported_ratings.csv"
 
     @property
     def phrases_file(self) -> Path:

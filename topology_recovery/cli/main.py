@@ -30,6 +30,14 @@ class Preset(StrEnum):
     paper = "paper"
 
 
+class Experiment(StrEnum):
+    umap_grid = "umap_grid"
+    pca = "pca"
+    encoders = "encoders"
+    label_text = "label_text"
+    fine_tuned = "fine_tuned"
+
+
 def _show_version(wanted: bool) -> None:
     if wanted:
         print(__version__)
@@ -99,6 +107,44 @@ def refit(folder: Folder) -> None:
     from topology_recovery.cli.run import refresh
 
     refresh(study, refit=True)
+
+
+@app.command()
+def experiment(
+    folder: Folder,
+    name: Annotated[Experiment, Argument(metavar="NAME", help=f"{', '.join(Experiment)}.")],
+    yes: Annotated[bool, Option("--yes", help="Start without asking.")] = False,
+) -> None:
+    """State the cost of a robustness check or the fine-tuned baseline, then run it."""
+    study = Study.open(folder)
+    from topology_recovery.cli.experiment import run_experiment
+
+    run_experiment(study, name.value, yes)
+
+
+@app.command()
+def export_sequences(
+    folder: Folder,
+    output: Annotated[Path, Argument(help="A new, private folder.")],
+    count: Annotated[int, Option(min=2, help="Sequences to export.")] = 200,
+) -> None:
+    """Write users' posts, without names and links, for people to rate."""
+    study = Study.open(folder)
+    from topology_recovery.cli.annotation import export_sequences
+
+    export_sequences(study, output, count)
+
+
+@app.command()
+def import_ratings(
+    folder: Folder,
+    files: Annotated[list[Path], Argument(help="The raters' copies of ratings.csv.")],
+) -> None:
+    """Add people's ratings of exported sequences to the study."""
+    study = Study.open(folder)
+    from topology_recovery.cli.annotation import import_ratings
+
+    import_ratings(study, files)
 
 
 @app.command()

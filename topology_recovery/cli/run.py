@@ -3,11 +3,13 @@
 import os
 import textwrap
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import dagster as dg
 
+from topology_recovery.assets.experiments import EXPERIMENT_TAG
 from topology_recovery.assets.freshness import plan
 from topology_recovery.assets.graph import select
 from topology_recovery.assets.materialize import MONTHS
@@ -26,9 +28,8 @@ def refresh(study: Study, names: Sequence[str] = (), refit: bool = False) -> Pat
             workspace.discard_fits()
         before = current_release(workspace)
         # Planning looks at every file and model, so a missing one stops the run before it starts.
-        if work := plan(targets, workspace):
-            materialize(study, list(work))
-            workspace.records = workspace.warehouse.records()
+        work = list(plan(targets, workspace))
+        materialize(workspace, work)
         _print_warnings(workspace, [n for target in targets for n in (*target.ancestors, target)])
         print(
             f"Done in {time.monotonic() - started:.0f} s." if work else "Everything is up to date."
@@ -40,26 +41,39 @@ def refresh(study: Study, names: Sequence[str] = (), refit: bool = False) -> Pat
     return release
 
 
-def materialize(study: Study, nodes: Sequence[Node]) -> None:
+@contextmanager
+def current(study: Study, node: Node) -> Iterator[Workspace]:
+    """The study with this asset up to date and holding data, for the commands that build on one."""
+    with open_workspace(study) as workspace:
+        materialize(workspace, list(plan([node], workspace)))
+        if shortfall := workspace.records[node.name].shortfall:
+            raise StudyError(shortfall)
+        yield workspace
+
+
+def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | None = None) -> None:
+    if not nodes:
+        return
     from topology_recovery.definitions import REFRESH, defs
 
-    os.environ[STUDY_VARIABLE] = str(study.folder)
-    tags = {
-        "dagster/asset_partition_range_start": str(MONTHS.get_first_partition_key()),
-        "dagster/asset_partition_range_end": str(MONTHS.get_last_partition_key()),
-    }
-    with dg.DagsterInstance.from_config(str(study.dagster_home)) as instance:
+    os.environ[STUDY_VARIABLE] = str(workspace.study.folder)
+    tags = {EXPERIMENT_TAG: experiment} if experiment else {}
+    if any(node.monthly for node in nodes):
+        tags["dagster/asset_partition_range_start"] = str(MONTHS.get_first_partition_key())
+        tags["dagster/asset_partition_range_end"] = str(MONTHS.get_last_partition_key())
+    with dg.DagsterInstance.from_config(str(workspace.study.dagster_home)) as instance:
         try:
             defs.resolve_job_def(REFRESH).execute_in_process(
                 instance=instance,
                 asset_selection=[dg.AssetKey(node.name) for node in nodes],
-                tags=tags if any(node.monthly for node in nodes) else None,
+                tags=tags,
                 run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
             )
         except dg.Failure as failure:
             raise StudyError(failure.description) from None
         except dg.DagsterExecutionInterruptedError:
             raise StudyError("Interrupted. Finished work is kept; run again to go on.") from None
+    workspace.records = workspace.warehouse.records()
 
 
 def _print_warnings(workspace: Workspace, nodes: Sequence[Node]) -> None:

@@ -6,6 +6,7 @@ import polars as pl
 
 LANGUAGE_SAMPLE_POSTS = 20
 LANGUAGE_SAMPLE_CHARACTERS = 400
+LATER_DELETED = "account later deleted"
 NOT_ENGLISH = "not mainly English"
 
 

@@ -103,7 +103,7 @@ def missing(reason: str) -> Text:
     return Text(reason, "missing")
 
 
-def number(value: float | None, digits: int = 2, sign: bool = False) -> str:
+def number(value: Any, digits: int = 2, sign: bool = False) -> str:
     if value is None:
         return "–"
     return f"{round(value, digits) + 0.0:{'+' if sign else ''},.{digits}f}"

@@ -16,11 +16,19 @@ from topology_recovery.privacy import SMALLEST_CELL
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#8a8f98"
+HISTOGRAM_USERS = 30
 LABEL_COLORS = {"improved": BLUE, "not_improved": ORANGE}
 FEATURE_TITLES = {
     "loop_persistence": "Loop Persistence",
     "flare_index": "Flare Index",
     "recovery_velocity": "Semantic Recovery Velocity",
+}
+FURTHER_TITLES = {
+    "loop_persistence_adjusted": "Loop Persistence, size-adjusted",
+    "flare_index_adjusted": "Flare Index, size-adjusted",
+    "principal_flare_index": "Flare Index, rotation-free",
+    "distance_trend_z": "Distance trend",
+    "return_rate_z": "Return rate",
 }
 
 
@@ -56,13 +64,14 @@ def as_svg(figure: Figure, synthetic: bool = False) -> str:
 
 
 def _histogram(panel: Axes, groups: Sequence[tuple[str, np.ndarray, str]]) -> None:
-    everyone = np.concatenate([values for _, values, _ in groups])
-    if len(everyone) < 4 * SMALLEST_CELL:
+    # With a smaller group, so many bins would be left out that the rest would mislead.
+    groups = [group for group in groups if len(group[1]) >= HISTOGRAM_USERS]
+    if not groups:
         panel.text(0.5, 0.5, "too few users", ha="center", transform=panel.transAxes, color=GREY)
         return
     # Round edges within the bulk of the data: the smallest and largest values are individuals'.
-    low, high = np.quantile(everyone, [0.02, 0.98])
-    bins = int(np.clip(np.sqrt(len(everyone)) / 1.3, 5, 24))
+    low, high = np.quantile(np.concatenate([values for _, values, _ in groups]), [0.02, 0.98])
+    bins = int(np.clip(min(len(values) for _, values, _ in groups) / 10, 4, 24))
     edges = np.array(MaxNLocator(bins).tick_values(low, high))
     for name, values, color in groups:
         counts = np.histogram(values, edges)[0]
@@ -99,6 +108,48 @@ def auc_by_feature_set(metrics: pl.DataFrame) -> Figure:
     return figure
 
 
+def betti_curves(curves: pl.DataFrame) -> Figure:
+    """From each label's mean curves."""
+    figure, axes = panels(3, 10, 2.8)
+    for dimension, (panel, title) in enumerate(
+        zip(axes, ("components", "loops", "voids"), strict=True)
+    ):
+        for (label, color), style in zip(LABEL_COLORS.items(), ("-", "--"), strict=True):
+            own = curves.filter(label=label).sort("scale")
+            panel.plot(
+                own["scale"], own[f"betti_{dimension}"], style, color=color, label=plain(label)
+            )
+        panel.set(xlabel="scale (edge length)", ylabel=f"mean number of {title}")
+    axes[0].legend(frameon=False)
+    return figure
+
+
+def robustness_correlations(rows: pl.DataFrame) -> Figure:
+    """A row of marks for the grid, and one for each other configuration."""
+    is_grid = pl.col("experiment") == "umap_grid"
+    rows = rows.with_columns(
+        row=pl.when(is_grid).then(pl.lit("UMAP grid")).otherwise("configuration")
+    )
+    names = rows["row"].unique(maintain_order=True).to_list()
+    figure, axes = panels(3, 10, 1.5 + 0.4 * len(names))
+    for panel, (feature, title) in zip(axes, FEATURE_TITLES.items(), strict=True):
+        panel.axvline(0, color=GREY, linestyle=":")
+        for adjusted, color, marker in ((False, BLUE, "o"), (True, ORANGE, "s")):
+            own = rows.filter(feature=feature, adjusted=adjusted)
+            heights = [names.index(row) + 0.3 * adjusted - 0.15 for row in own["row"]]
+            label = "adjusted for post count and span" if adjusted else "as in the paper"
+            panel.scatter(
+                own["estimate"], heights, 16, color, marker=marker, alpha=0.6, label=label
+            )
+        panel.set(xlabel="correlation with improvement", ylim=(len(names) - 0.4, -0.6), yticks=[])
+        panel.set_title(title, fontsize=10)
+    axes[0].set_yticks(range(len(names)), [plain(name.split("/")[-1]) for name in names])
+    figure.legend(
+        *axes[0].get_legend_handles_labels(), frameon=False, loc="outside lower center", ncols=2
+    )
+    return figure
+
+
 def _heatmap(panel: Axes, cells: pl.DataFrame, value: str) -> None:
     grid = cells.filter(pl.col("users") >= SMALLEST_CELL).pivot(
         "variable", index="row", values=value
@@ -110,7 +161,14 @@ def _heatmap(panel: Axes, cells: pl.DataFrame, value: str) -> None:
     panel.pcolormesh(values, cmap="RdBu_r", vmin=-2.5, vmax=2.5, edgecolors="white")
     for (row, column), number in np.ndenumerate(values):
         color = "white" if abs(number) > 1.5 else "black"
-        panel.text(column + 0.5, row + 0.5, f"{number:+.1f}", ha="center", va="center", color=color)
+        panel.text(
+            column + 0.5,
+            row + 0.5,
+            f"{round(number, 1) + 0.0:+.1f}",
+            ha="center",
+            va="center",
+            color=color,
+        )
     names = [plain(name) for name in grid.columns[1:]]
     panel.set_xticks(np.arange(len(names)) + 0.5, names, rotation=25, ha="right")
     panel.set_yticks(np.arange(len(grid)) + 0.5, [plain(name) for name in grid["row"]])

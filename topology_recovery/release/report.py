@@ -16,15 +16,25 @@ from topology_recovery.release.behavior_report import (
 from topology_recovery.release.blocks import Block, Grid, Results, Section, Text
 from topology_recovery.release.plots import as_svg
 from topology_recovery.release.topology_report import (
-    classification_section,
     cohort_section,
     features_section,
 )
+from topology_recovery.release.validation_report import (
+    associations_section,
+    classification_section,
+    proxies_section,
+    robustness_section,
+    verdict_section,
+)
 
 SECTIONS = (
+    verdict_section,
     cohort_section,
     features_section,
+    associations_section,
     classification_section,
+    proxies_section,
+    robustness_section,
     groups_section,
     stages_section,
     patterns_section,

@@ -4,7 +4,6 @@ import polars as pl
 
 from topology_recovery.privacy import SMALLEST_CELL, people
 from topology_recovery.release.blocks import (
-    HIDDEN,
     Block,
     Grid,
     Plot,
@@ -16,18 +15,14 @@ from topology_recovery.release.blocks import (
     missing,
     number,
     spread,
-    words,
 )
-from topology_recovery.release.plots import FEATURE_TITLES, auc_by_feature_set, feature_histograms
-
-METRICS = {"accuracy": "Accuracy", "f1": "F1", "auc": "AUC", "precision": "Precision"}
-PUBLISHED_AUC = {
-    "sentiment": 0.68,
-    "fine_tuned": 0.72,
-    "topic_shift": 0.70,
-    "topological": 0.76,
-    "combined": 0.82,
-}
+from topology_recovery.release.plots import (
+    FEATURE_TITLES,
+    FURTHER_TITLES,
+    HISTOGRAM_USERS,
+    betti_curves,
+    feature_histograms,
+)
 
 
 def cohort_section(results: Results) -> Section:
@@ -65,52 +60,55 @@ def features_section(results: Results) -> Section:
     title = "Trajectories: the features"
     if reason := results.shortfall("topological_features"):
         return Section(title, [missing(reason)])
-    users = results.table("topological_features").join(
-        results.table("improvement_labels"), "user_id"
-    )
-    rows = []
-    for column, name in FEATURE_TITLES.items():
-        groups = [users.filter(label=label)[column] for label in ("improved", "not_improved")]
-        cells = [
-            spread(g.mean(), g.std(), 3) if g.count() >= SMALLEST_CELL else HIDDEN for g in groups
+    labels = results.table("improvement_labels")
+    users = results.table("topological_features").join(labels, "user_id")
+    if len(users) < SMALLEST_CELL:
+        return Section(title, [missing(f"Results need {SMALLEST_CELL} users to be shown.")])
+    rows = [
+        [
+            name,
+            spread(users[column].mean(), users[column].std(), 3),
+            number(users[f"{column}_sd"].mean(), 3) if column in FEATURE_TITLES else "–",
+            number(
+                users.select(
+                    pl.corr(column, "point_count", method="spearman").fill_nan(None)
+                ).item()
+            ),
         ]
-        rows.append([name, *cells])
+        for column, name in (FEATURE_TITLES | FURTHER_TITLES).items()
+        if users[column].count() >= SMALLEST_CELL
+    ]
+    archetypes = {
+        name: (users["archetype"] == name).sum() for name in ("looping", "flaring", "mixed")
+    }
+    curves = (
+        results.table("betti_curves")
+        .join(labels.filter(pl.len().over("label") >= SMALLEST_CELL), "user_id")
+        .group_by("label", "scale")
+        .agg(pl.col("^betti_.$").sort().mean())
+    )
     return Section(
         title,
         [
-            Grid("Features by label, mean ± SD", ["Feature", "Improved", "Not improved"], rows),
+            Grid(
+                "The features in the whole cohort",
+                ["Feature", "Mean ± SD", "A user's SD over seeds", "Spearman with post count"],
+                rows,
+                "Size-adjusted values are percentiles among users with as many posts. The trend "
+                "and the return rate are z-scores against shuffles of a user's own posts.",
+            ),
             Plot(
-                "Features by label. Bins of under five users are left out.",
+                f"Features by label. Bins of under five users, and labels of under "
+                f"{HISTOGRAM_USERS}, are left out.",
                 feature_histograms(users),
+            ),
+            Plot("Betti curves over scale, by label.", betti_curves(curves)),
+            Grid(
+                "Archetypes",
+                ["Archetype", "Users"],
+                count_rows({name: int(count) for name, count in archetypes.items()}),
+                "Looping or flaring: that size-adjusted feature leads the other by 25 percentiles. "
+                "These are relative to this cohort, so any cohort has some of each.",
             ),
         ],
     )
-
-
-def metric_rows(metrics: pl.DataFrame) -> dict[str, list[str]]:
-    return {
-        name: [
-            spread(*cells.filter(metric=metric).select("mean", "sd").row(0)) for metric in METRICS
-        ]
-        for (name,), cells in metrics.group_by("feature_set", maintain_order=True)
-    }
-
-
-def classification_section(results: Results) -> Section:
-    title = "Trajectories: predicting self-reported improvement"
-    if reason := results.shortfall("validation_metrics"):
-        return Section(title, [missing(reason)])
-    metrics = results.table("validation_metrics")
-    rows = [
-        [words(name), *cells, number(PUBLISHED_AUC.get(name))]
-        for name, cells in metric_rows(metrics.filter(split="cross_validation")).items()
-    ]
-    table = Grid(
-        "Random Forest, mean ± SD over folds",
-        ["Feature set", *METRICS.values(), "Published AUC"],
-        rows,
-        "The paper labels 6,233 of its 15,847 users and does not say how, so class balance, "
-        "accuracy, F1 and precision cannot be compared with its table. Read every row against "
-        "activity: people who post more have more chances to match a phrase.",
-    )
-    return Section(title, [table, Plot("AUC by feature set.", auc_by_feature_set(metrics))])

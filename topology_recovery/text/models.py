@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from topology_recovery.digests import digest, file_checksum
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import ModelUnavailable, StudyError
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_REVISION = (
@@ -32,8 +32,8 @@ def resolve_revision(model: str, revision: str | None = None) -> str:
         raise unavailable(model) from error
 
 
-def unavailable(model: str) -> StudyError:
-    return StudyError(
+def unavailable(model: str) -> ModelUnavailable:
+    return ModelUnavailable(
         f"The model {model} could not be loaded, and no other is used in its place. Check its "
         f"name and the network. If it is gated: accept its terms at https://huggingface.co/{model}"
         ", then run `hf auth login` or set HF_TOKEN. Without a network, name a folder that holds "

@@ -5,10 +5,10 @@ import polars as pl
 from scipy.spatial import ConvexHull, QhullError
 
 from topology_recovery.progress import Advance
+from topology_recovery.topology.order import CENTER_POSTS, distance_trend, return_rate
 from topology_recovery.topology.trajectories import each_trajectory
 
 FEATURES = ("loop_persistence", "flare_index", "recovery_velocity")
-CENTER_POSTS = 5
 SHORTEST_GAP_DAYS = 1.0
 
 
@@ -28,6 +28,13 @@ def hull_volume(points: np.ndarray) -> float:
 def flare_index(points: np.ndarray) -> float:
     """Equation 2: the convex hull's share of the axis-aligned bounding box. NaN if flat."""
     return float(np.float64(hull_volume(points)) / np.ptp(points, axis=0).prod())
+
+
+def in_principal_axes(points: np.ndarray) -> np.ndarray:
+    """The points along their own first three principal axes, which no rotation changes."""
+    left, sizes, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    spanned = (left * np.where(sizes > 1e-9 * sizes[0], sizes, 0))[:, :3]
+    return np.pad(spanned, [(0, 0), (0, 3 - spanned.shape[1])])
 
 
 def distances_from_start(points: np.ndarray) -> np.ndarray:
@@ -58,6 +65,7 @@ def features_by_seed(
         if np.isnan(flare):
             few = len(np.unique(points, axis=0)) < 4
             reason = "fewer than four distinct points" if few else "points lie in a plane"
+        trend, returns = distance_trend(points, days), return_rate(points)
         rows.append(
             {
                 "user_id": user_id,
@@ -66,6 +74,11 @@ def features_by_seed(
                 "loop_persistence": loop_persistence(bars.get((user_id, seed), np.empty((0, 2)))),
                 "flare_index": flare,
                 "recovery_velocity": recovery_velocity(points, days),
+                "principal_flare_index": flare_index(in_principal_axes(points)),
+                "distance_trend": trend[0],
+                "distance_trend_z": trend[1],
+                "return_rate": returns[0],
+                "return_rate_z": returns[1],
                 "flare_null_reason": reason,
             }
         )

@@ -20,8 +20,12 @@ FEATURE_SETS: dict[str, Sequence[str]] = {
     "activity": ACTIVITY,
     "sentiment": SENTIMENT,
     "topic_shift": TOPIC_SHIFT,
+    "embedding": ("mean_embedding",),
     "topological": FEATURES,
     "combined": (*FEATURES, *SENTIMENT, *TOPIC_SHIFT),
+    # The two sides of the verdict.
+    "activity_sentiment": (*ACTIVITY, *SENTIMENT),
+    "activity_sentiment_topological": (*ACTIVITY, *SENTIMENT, *FEATURES),
 }
 METRICS = ("accuracy", "f1", "auc", "precision")
 SMALLEST_CLASS = 10
@@ -37,12 +41,13 @@ def labelled_users(users: pl.DataFrame) -> pl.DataFrame:
     return labelled.with_columns(improved=pl.col("label") == "improved")
 
 
-def require_both_classes(improved: np.ndarray, purpose: str) -> None:
+def require_both_classes(improved: np.ndarray, purpose: str, folds: int = 1) -> None:
+    needed = max(SMALLEST_CLASS, 2 * folds)
     counts = {"improved": int(improved.sum()), "not improved": int((~improved).sum())}
     label = min(counts, key=counts.__getitem__)
-    if counts[label] < SMALLEST_CLASS:
+    if counts[label] < needed:
         raise NotEnoughData(
-            f"{purpose} needs {SMALLEST_CLASS} users of each label. "
+            f"{purpose} needs {needed} users of each label. "
             f"Users labelled {label}: {people(counts[label])}."
         )
 
@@ -56,10 +61,9 @@ def assign_folds(improved: np.ndarray, folds: int, seed: int) -> np.ndarray:
 
 
 def feature_matrix(users: pl.DataFrame, columns: Sequence[str]) -> np.ndarray:
-    """Nulls become NaN, which the forest handles itself."""
-    return (
-        users.select(columns).cast(pl.Float64).to_numpy() if columns else np.empty((len(users), 0))
-    )
+    """Nulls become NaN, which the forest handles itself. A column of lists is many features."""
+    parts = [np.array(users[name].to_list(), float).reshape(len(users), -1) for name in columns]
+    return np.hstack([np.empty((len(users), 0)), *parts])
 
 
 def fit_classifier(features: np.ndarray, improved: np.ndarray, trees: int, seed: int) -> Any:
@@ -72,11 +76,19 @@ def fit_classifier(features: np.ndarray, improved: np.ndarray, trees: int, seed:
 
 
 def out_of_fold(
-    features: np.ndarray, improved: np.ndarray, fold: np.ndarray, trees: int, seed: int
+    features: np.ndarray,
+    improved: np.ndarray,
+    fold: np.ndarray,
+    trees: int,
+    seed: int,
+    tested: Sequence[int] | None = None,
 ) -> np.ndarray:
-    """Each user's probability of `improved`, from a classifier fitted on the other folds."""
-    probability = np.empty(len(improved))
-    for number in np.unique(fold):
+    """Each user's probability of `improved`, from a classifier fitted on the other folds.
+
+    It is NaN outside the `tested` folds, which by default are all.
+    """
+    probability = np.full(len(improved), np.nan)
+    for number in tested or np.unique(fold):
         test = fold == number
         classifier = fit_classifier(features[~test], improved[~test], trees, seed)
         probability[test] = classifier.predict_proba(features[test])[:, 1]

@@ -1,0 +1,120 @@
+"""Other signs of improvement, set against the self-report labels."""
+
+from typing import Any
+
+import polars as pl
+
+from topology_recovery.assets.associations import ESTIMATE_LAYOUT
+from topology_recovery.assets.cohort import (
+    SCOPE,
+    cohort,
+    cohort_posts,
+    improvement_labels,
+    listed_bots,
+    phrases,
+    scanned_posts,
+)
+from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.posts import raw_posts
+from topology_recovery.assets.step import Step
+from topology_recovery.digests import file_checksum
+from topology_recovery.errors import NotEnoughData
+from topology_recovery.resources.tables import Table
+from topology_recovery.resources.workspace import Workspace
+from topology_recovery.validation.labels import improvement_labels as label_users
+
+PROXIES = Table(
+    "proxies",
+    "a measure of one proxy for improvement",
+    """
+    proxy    VARCHAR  `self_reports`, `behavioral`, `annotation` or `negative_controls`
+    measure  VARCHAR  What was measured; a kappa is against the self-report label
+    users    INTEGER  Users behind it
+    """
+    + ESTIMATE_LAYOUT,
+    public=True,
+)
+BEHAVIORAL_PROXIES = Table(
+    "behavioral_proxies",
+    "a cohort user",
+    """
+    user_id               VARCHAR  The user's pseudonym
+    posting_rate_change   DOUBLE   (late - early) / (late + early), over the halves of their span
+    response_rate         DOUBLE   Direct replies by other people, per post
+    response_rate_change  DOUBLE   Late half less early half
+    """,
+    public=True,
+)
+
+
+def _private_files(workspace: Workspace) -> list[object]:
+    ratings = workspace.study.ratings_file
+    checksum = file_checksum(ratings) if ratings.is_file() else None
+    return [checksum, workspace.once(phrases), workspace.once(listed_bots)]
+
+
+@table_asset(
+    PROXIES,
+    BEHAVIORAL_PROXIES,
+    group="validation",
+    parents=[improvement_labels, cohort_posts, cohort, raw_posts],
+    settings=SCOPE,
+    files=_private_files,
+)
+def proxies(step: Step) -> Result:
+    """Posting and response rates; people's ratings and deleted accounts, where you supply them."""
+    from topology_recovery.validation.proxies import (
+        behavioral_agreement,
+        behavioral_proxies,
+        result,
+    )
+    from topology_recovery.validation.statistics import share
+
+    posts = step.query(
+        """SELECT p.user_id, step, day, reports_improvement, count(r.post_id) AS replies
+           FROM cohort_posts AS p LEFT JOIN (
+               FROM raw_posts WHERE NOT is_bot AND coalesce(user_id, '') NOT IN ?::VARCHAR[]
+           ) AS r ON r.parent_id = p.post_id AND r.parent_kind = p.kind
+                 AND r.user_id IS DISTINCT FROM p.user_id
+           GROUP BY ALL""",
+        step.workspace.once(listed_bots),
+    )
+    signs = behavioral_proxies(posts)
+    users = _improved(step.read(improvement_labels)).join(signs, "user_id")
+    if users.is_empty():
+        raise NotEnoughData("Every user of the cohort is excluded by an early self-report.")
+    rows = [
+        result("self_reports", "share improved", len(users), share(users["improved"].to_numpy())),
+        *behavioral_agreement(users),
+        *_annotation(step, posts),
+        *_negative_controls(step, users),
+    ]
+    return Result({PROXIES: pl.DataFrame(rows), BEHAVIORAL_PROXIES: signs})
+
+
+def _improved(labels: pl.DataFrame) -> pl.DataFrame:
+    kept = labels.filter(pl.col("label") != "excluded")
+    return kept.select("user_id", improved=pl.col("label") == "improved")
+
+
+def _annotation(step: Step, posts: pl.DataFrame) -> list[dict[str, Any]]:
+    from topology_recovery.validation.annotation import (
+        annotation_agreement,
+        rated_users,
+        read_ratings,
+    )
+
+    if not (path := step.workspace.study.ratings_file).is_file():
+        return []
+    votes = rated_users(read_ratings(path), posts["user_id"].unique(), step.workspace.pseudonyms)
+    votes = votes.drop_nulls("user_id")
+    return annotation_agreement(votes, posts) if len(votes) else []
+
+
+def _negative_controls(step: Step, users: pl.DataFrame) -> list[dict[str, Any]]:
+    from topology_recovery.validation.proxies import negative_controls
+
+    batches = [posts.drop("text") for posts in scanned_posts(step, "deleted_accounts")]
+    if not batches or (deleted := _improved(label_users(pl.concat(batches)))).is_empty():
+        return []
+    return negative_controls(deleted["improved"].to_numpy(), users["improved"].to_numpy())

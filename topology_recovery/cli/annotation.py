@@ -1,0 +1,71 @@
+"""Handing sequences to raters, and taking in their ratings."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from topology_recovery.assets.cohort import improvement_labels
+from topology_recovery.cli.run import current
+from topology_recovery.errors import StudyError
+from topology_recovery.spreadsheets import as_text
+from topology_recovery.study import Study
+from topology_recovery.validation.annotation import (
+    RATING_COLUMNS,
+    choose_sequences,
+    rated_users,
+    read_ratings,
+    sequences_page,
+)
+
+
+def export_sequences(study: Study, output: Path, count: int) -> None:
+    if output.exists():
+        raise StudyError(f"{output} exists, and may hold ratings. Name a new folder.")
+    with current(study, improvement_labels) as workspace:
+        query = workspace.warehouse.query
+        users = query("FROM cohort JOIN improvement_labels USING (user_id)")
+        chosen = choose_sequences(users, count, workspace.pseudonyms)
+        posts = query(
+            """SELECT p.user_id, list(r.text ORDER BY step) AS texts
+               FROM cohort_posts AS p JOIN raw_posts AS r USING (kind, post_id)
+               WHERE p.user_id IN ?::VARCHAR[] GROUP BY 1""",
+            [chosen["user_id"].to_list()],
+        )
+        sequences = chosen.join(posts, "user_id", maintain_order="left").select("sequence", "texts")
+        page = sequences_page(sequences.rows(), workspace.is_synthetic)
+    output.mkdir(mode=0o700, parents=True)
+    (output / "PRIVATE-sequences.html").write_text(page, encoding="utf-8")
+    _write(output / "ratings.csv", [(sequence, "", "") for sequence in chosen["sequence"]])
+    print(
+        f"Wrote {len(chosen)} sequences and a blank ratings.csv to {output}. They are private: "
+        "usernames and links are gone, but wording and names in the text can identify people."
+    )
+
+
+def import_ratings(study: Study, files: Sequence[Path]) -> None:
+    with current(study, improvement_labels) as workspace:
+        cohort = workspace.warehouse.query("SELECT user_id FROM cohort")["user_id"]
+        found = [read_ratings(study.ratings_file)] if study.ratings_file.is_file() else []
+        for path in files:
+            if (ratings := read_ratings(path)).is_empty():
+                raise StudyError(f"{path} has no rating. Fill in its rater and rating columns.")
+            votes = rated_users(ratings, cohort, workspace.pseudonyms)
+            if len(unknown := votes.filter(pl.col("user_id").is_null())) == len(votes):
+                raise StudyError(f"No sequence in {path} was exported from this study.")
+            for sequence in unknown["sequence"]:
+                print(f"{path}: {sequence} is not in the cohort, and will not be counted.")
+            found.append(ratings)
+        merged = pl.concat(found).unique(["sequence", "rater"], keep="last").sort(RATING_COLUMNS)
+        _write(draft := study.folder / ".ratings", merged.rows())
+        draft.replace(study.ratings_file)
+    print(
+        f"The study has {len(merged)} ratings of {merged['sequence'].n_unique()} sequences by "
+        f"{merged['rater'].n_unique()} raters. The next run reports their agreement."
+    )
+
+
+def _write(path: Path, rows: Sequence[Sequence[str]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as stream:
+        csv.writer(stream).writerows([RATING_COLUMNS, *([as_text(c) for c in row] for row in rows)])

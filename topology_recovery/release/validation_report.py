@@ -1,0 +1,298 @@
+"""The report's sections on whether the trajectories say anything about improvement."""
+
+from typing import Any
+
+import polars as pl
+
+from topology_recovery.privacy import SMALLEST_CELL, is_small, people
+from topology_recovery.release.blocks import (
+    HIDDEN,
+    Block,
+    Grid,
+    Plot,
+    Results,
+    Section,
+    Text,
+    interval,
+    missing,
+    number,
+    probability,
+    spread,
+    words,
+)
+from topology_recovery.release.plots import (
+    FEATURE_TITLES,
+    FURTHER_TITLES,
+    auc_by_feature_set,
+    robustness_correlations,
+)
+
+NOT_RUN = "not run"
+METRICS = {"accuracy": "Accuracy", "f1": "F1", "auc": "AUC", "precision": "Precision"}
+# Table 1's rows, with the AUC that the paper gives.
+TABLE_1 = {
+    "majority": None,
+    "activity": None,
+    "sentiment": 0.68,
+    "topic_shift": 0.70,
+    "embedding": None,
+    "fine_tuned": 0.72,
+    "topological": 0.76,
+    "combined": 0.82,
+}
+PUBLISHED_D = {"loop_persistence": "-0.58", "flare_index": "0.49"}
+PUBLISHED_PROXIES = {
+    "share improved": "0.38",
+    "kappa: posting rate fell": "0.41",
+    "kappa: majority vote": "0.52",
+    "share improved: deleted accounts": "0.12",
+    "share improved: cohort": "0.38",
+}
+_MEANINGS = {
+    "adds signal": "Topology adds signal. In this corpus, the shape of a person's posts predicts "
+    "self-reported improvement beyond how much they post and their sentiment.",
+    "no evidence": "No evidence that topology adds anything. In this corpus, the shape of a "
+    "person's posts did not clearly predict self-reported improvement beyond how much they post "
+    "and their sentiment.",
+    "too few users to tell": "Too few users to tell whether topology adds anything to activity and "
+    "sentiment. A verdict needs 20 users who report improvement and 20 who do not.",
+}
+
+
+def _estimate(rows: pl.DataFrame, digits: int = 2) -> str:
+    if rows.is_empty():
+        return "–"
+    value, low, high = rows.select("estimate", "low", "high").row(0)
+    return interval(value, low, high, digits)
+
+
+def verdict_section(results: Results) -> Section:
+    verdict = results.facts("validation_metrics").get("verdict", "too few users to tell")
+    blocks: list[Block] = [Text(_MEANINGS[verdict], "verdict")]
+    if reason := results.shortfall("validation_metrics"):
+        return Section("Verdict", [*blocks, missing(reason)])
+    gain = results.table("auc_gains").filter(
+        baseline="activity_sentiment", split="cross_validation"
+    )
+    aucs = results.table("validation_metrics").filter(metric="auc", split="cross_validation")
+    without, with_ = (
+        aucs.filter(feature_set=gain[c].item())["mean"].item() for c in ("baseline", "feature_set")
+    )
+    sentence = (
+        f"Out-of-fold AUC is {without:.2f} from activity and sentiment, and {with_:.2f} with the "
+        f"three topological features added. The difference, with its 95% interval, is "
+        f"{_estimate(gain)}."
+    )
+    return Section("Verdict", [*blocks, Text(sentence)])
+
+
+def _difference_row(rows: pl.DataFrame, feature: str, title: str) -> list[str]:
+    def value(statistic: str, adjusted: bool = False) -> Any:
+        return rows.filter(statistic=statistic, adjusted=adjusted)["estimate"].item()
+
+    cells = [spread(value(f"mean_{g}"), value(f"sd_{g}"), 3) for g in ("improved", "not_improved")]
+    for adjusted in (False, True):
+        d = rows.filter(statistic="cohens_d", adjusted=adjusted)
+        cells += [_estimate(d), probability(d["p_value"].item())]
+    return [title, *cells, PUBLISHED_D.get(feature, "–")]
+
+
+def associations_section(results: Results) -> Section:
+    title = "Trajectories: features against the label"
+    if reason := results.shortfall("feature_statistics"):
+        return Section(title, [missing(reason)])
+    statistics = results.table("feature_statistics")
+    differences = [
+        _difference_row(rows, feature, name)
+        for feature, name in (FEATURE_TITLES | FURTHER_TITLES).items()
+        if len(rows := statistics.filter(feature=feature, subgroup="all"))
+    ]
+    measures = [
+        ("Correlation with improvement", "all", "correlation", "0.43 [0.40, 0.46]"),
+        ("Odds ratio of the top quartile", "all", "top_quartile_odds_ratio", "3.21 [2.78, 3.71]"),
+        ("Cohen's d where sentiment is stable", "stable_sentiment", "cohens_d", "0.34"),
+    ]
+    velocity = []
+    for name, subgroup, statistic, published in measures:
+        rows = statistics.filter(
+            feature="recovery_velocity", subgroup=subgroup, statistic=statistic
+        )
+        cells = [
+            _estimate(rows.filter(adjusted=a)) if len(rows) else "too few users"
+            for a in (False, True)
+        ]
+        velocity.append([name, *cells, published])
+    return Section(
+        title,
+        [
+            Grid(
+                "Improved against not improved (section 4.1)",
+                [
+                    "Feature",
+                    "Improved",
+                    "Not improved",
+                    "Cohen's d",
+                    "Welch's p",
+                    "Adjusted d",
+                    "Adjusted p",
+                    "Published d",
+                ],
+                differences,
+                "Means ± SD, and 95% intervals in brackets. Adjusted: for post count and span. "
+                "The p-values are not corrected for the number of features. The paper's own means "
+                "and SDs imply d = -1.08 and 0.74, not the values that it prints.",
+            ),
+            Grid(
+                "Semantic Recovery Velocity (section 4.2)",
+                ["Measure", "This study", "Adjusted", "Published"],
+                velocity,
+                "Stable: sentiment moved by at most 0.1 SD from a user's early half to their late "
+                "half. That row needs ten such users of each label.",
+            ),
+        ],
+    )
+
+
+def _table_1(results: Results, split: str) -> list[list[str]]:
+    metrics = results.table("validation_metrics").filter(split=split)
+    gains = results.table("auc_gains").filter(split=split, baseline="activity")
+    rows = []
+    for name in TABLE_1:
+        own = metrics.filter(feature_set=name)
+        cells = [
+            spread(*own.filter(metric=m).select("mean", "sd").row(0)) if len(own) else NOT_RUN
+            for m in METRICS
+        ]
+        rows.append([words(name), *cells, _estimate(gains.filter(feature_set=name))])
+    return rows
+
+
+def classification_section(results: Results) -> Section:
+    title = "Trajectories: predicting self-reported improvement"
+    if reason := results.shortfall("validation_metrics"):
+        return Section(title, [missing(reason)])
+    header = ["Feature set", *METRICS.values(), "AUC gain over activity"]
+    rows = zip(_table_1(results, "cross_validation"), TABLE_1.values(), strict=True)
+    blocks: list[Block] = [
+        Grid(
+            "Table 1: mean ± SD over folds",
+            [*header, "Published AUC"],
+            [[*row, number(published)] for row, published in rows],
+            "The paper labels 6,233 of its 15,847 users and does not say how, so class balance, "
+            "accuracy, F1 and precision cannot be compared with its table. Read every row against "
+            "activity: people who post more have more chances to match a phrase. The fine-tuned "
+            "row comes from `topology-recovery experiment DIR fine_tuned`.",
+        ),
+        Plot("AUC by feature set.", auc_by_feature_set(results.table("validation_metrics"))),
+    ]
+    if reason := results.shortfall("holdout_features"):
+        return Section(title, [*blocks, missing(reason)])
+    holdout = Grid(
+        "Temporal holdout",
+        header,
+        [row for row in _table_1(results, "temporal_holdout") if NOT_RUN not in row],
+        "Trained on users who last posted before "
+        f"{results.facts('holdout_features')['test from']}, "
+        "whose posts alone shaped the projection and the topics; tested on the others. The paper "
+        "gives an AUC of 0.79.",
+    )
+    return Section(title, [*blocks, holdout])
+
+
+def _proxy_cells(row: dict[str, Any], labels_hidden: bool, controls_hidden: bool) -> list[str]:
+    if (
+        row["users"] < SMALLEST_CELL
+        or labels_hidden
+        or (row["proxy"] == "negative_controls" and controls_hidden)
+    ):
+        return [HIDDEN, HIDDEN]
+    return [interval(row["estimate"], row["low"], row["high"]), people(row["users"])]
+
+
+def _has_small_part(shares: pl.DataFrame) -> bool:
+    counts = [
+        round(part * users)
+        for share, users in shares.select("estimate", "users").rows()
+        for part in (share, 1 - share)
+    ]
+    return any(map(is_small, counts))
+
+
+def proxies_section(results: Results) -> Section:
+    title = "Trajectories: other signs of improvement"
+    if reason := results.shortfall("proxies"):
+        return Section(title, [missing(reason)])
+    proxies = results.table("proxies")
+    labels = results.facts("improvement_labels")["users"]
+    small_label = any(is_small(labels.get(label, 0)) for label in ("improved", "not_improved"))
+    small_control = _has_small_part(proxies.filter(measure="share improved: deleted accounts"))
+    rows = []
+    for row in proxies.iter_rows(named=True):
+        cells = _proxy_cells(row, small_label, small_control)
+        # With the cohort's size, the number of labelled users would give away a small remainder.
+        cells[1] = HIDDEN if is_small(labels.get("excluded", 0)) else cells[1]
+        rows.append(
+            [
+                words(row["proxy"]),
+                row["measure"],
+                *cells,
+                PUBLISHED_PROXIES.get(row["measure"], "–"),
+            ]
+        )
+    absent = {
+        "annotation": "no ratings have been imported",
+        "negative_controls": "no account in deleted_accounts.txt meets the cohort's rules",
+    }
+    rows += [
+        [words(k), why, NOT_RUN, "–", "–"] for k, why in absent.items() if k not in proxies["proxy"]
+    ]
+    note = (
+        "Each kappa is agreement with the self-report label: 0 is chance and 1 is perfect. The "
+        "fifth proxy, the temporal holdout, is in the section above."
+    )
+    header = ["Proxy", "Measure", "Estimate", "Users", "Published"]
+    return Section(title, [Grid("Proxies (section 3.6)", header, rows, note, text_columns=2)])
+
+
+def _correlation_cells(rows: pl.DataFrame) -> list[str]:
+    cells = []
+    for feature in FEATURE_TITLES:
+        for adjusted in (False, True):
+            r = rows.filter(feature=feature, adjusted=adjusted)["estimate"]
+            span = f" ({number(r.min())} to {number(r.max())})" if len(r) > 1 else ""
+            cells.append(number(r.mean()) + span)
+    return cells
+
+
+def robustness_section(results: Results) -> Section:
+    title = "Trajectories: robustness"
+    if reason := results.shortfall("robustness"):
+        return Section(title, [missing(reason)])
+    found, rows = results.table("robustness"), []
+    own = results.table("feature_statistics").filter(subgroup="all", statistic="correlation")
+    rows.append(["This study's settings", *_correlation_cells(own)])
+    for experiment, waiting in results.facts("robustness")["not run"].items():
+        done = found.filter(experiment=experiment)
+        if experiment == "umap_grid":
+            count = done["configuration"].n_unique()
+            name = f"UMAP grid, {count} of {count + len(waiting)} configurations"
+            rows.append([name, *(_correlation_cells(done) if count else [NOT_RUN] * 6)])
+            continue
+        for (name,), cells in done.group_by("configuration", maintain_order=True):
+            rows.append([name, *_correlation_cells(cells)])
+        rows += [[name, *[NOT_RUN] * 6] for name in waiting]
+    table = Grid(
+        "Correlation with improvement (section 4.4)",
+        ["Configuration", *(f"{f}{a}" for f in ("LP", "FI", "SRV") for a in ("", ", adjusted"))],
+        rows,
+        "The grid shows the mean and range. With PCA, FI is taken in each trajectory's own first "
+        "three principal axes. The paper gives sizes of 0.38 to 0.47 for LP over the grid, 0.39 "
+        "with PCA, and 0.36, 0.40 and 0.43 with BERT, MPNet and MentalBERT. Start these with "
+        "`topology-recovery experiment`; new data or settings return them to not run.",
+    )
+    plots = (
+        [Plot("Each configuration's correlations.", robustness_correlations(found))]
+        if len(found)
+        else []
+    )
+    return Section(title, [table, *plots])
