@@ -48,7 +48,7 @@ class Recipe:
 def _sought(column: str) -> Recipe:
     return Recipe(
         SOUGHT_EXAMPLES,
-        data="600 invented posts that ship with this package",
+        data="1,000 invented posts that ship with this package",
         credit="Written and labelled by a language model (model-labelled)",
         licence="MIT",
         limits="Model-labelled, and not the model of Peng et al., which was never published. "

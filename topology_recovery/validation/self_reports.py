@@ -21,39 +21,58 @@ _SPELLED_OUT = [
 ]
 
 _QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|(?<!\w)'\w.*?\S'(?!\w)")
-_NEW_CLAUSE = re.compile(r"[;:—–(]| - |\b(?:but|because|although|though|however)\b|, (?:and|so)\b")
+_NEW_CLAUSE = re.compile(
+    r"[;:—–(]| - |\b(?:but|because|although|though|however)\b|, (?:and|so|now)\b| and (?=i )"
+)
 # Words earlier in the clause that keep the phrase from being an assertion.
 _NOT_ASSERTED = re.compile(
-    r"""\b(?: if | unless | whether | until | till | when | whenever | once(?!\ (?:again|more))
-        | before | every\ time | each\ time | wish\w* | hope | hoping | hoped | hopefully | pray\w*
-        | want(?:s|ed)? | wanna | pretend\w* | lie[ds]? | lying | fak(?:e|ing) | act(?:ing)?\ like
-        | imagin\w+ | dream\w* | doubt\w* | maybe | perhaps | suppos\w+ | assum\w+ | thought
-        | convinc\w+ | one\ day | some\ ?day | so\ that | as\ though | in\ case | would\ love
-        | (?:not|never)\ (?:\w+\ ){0,2}(?:think|say|feel|believe|sure|mean|know|like|claim|seem)\w*
+    r"""\b(?:
+        # conditions
+          if | unless | whether | until | till | when | whenever | once(?!\ (?:again|more))
+        | before | every\ time | each\ time | as\ soon\ as | so\ that | in\ case | by\ the\ time
+        # wishes
+        | wish\w* | hope | hoping | hoped | hopefully | pray\w* | would\ love | fingers\ crossed
+        | want(?:s|ed)?(?!\ to\ (?:\w+\ ){0,4}(?:say|share|report)) | wanna | wait\w*\ for
+        | imagin\w+ | dream\w* | one\ day | some\ ?day
+        # pretence
+        | pretend\w* | (?<!gonna\ )(?<!to\ )lie[ds]? | lying | fak(?:e|ing) | act(?:ing)?
+        | appearance | impression | illusion | (?:kidding|fooling)\ myself | convinc\w+
+        | (?<!not\ )believes? | (?:seem|look|sound)s?\ like | as\ though | on\ (?:paper|the\ outside)
+        # doubt and denial
+        | doubt\w* | maybe | perhaps | suppos\w+ | assum\w+ | thought | no\ (?:way|sign)
+        | not\ that | neither | nor | (?<!can\ )not\ believe
+        | (?:not|never)\ (?:\w+\ ){0,4}(?:think|say|feel|sure|mean|know|like|claim|seem)\w*
+        # other people's words and lives
         | (?:tell|tells|telling|told)\ \w+ | says | said | claims? | thinks | insists? | ask(?:s|ed)
-        | (?:they|people|everyone|friends|parents|doctors|you)\ (?:\w+\ )?(?:say|think|saying)
-        | (?:glad|happy|hear)\ (?:that\ )?(?:you|your|to\ hear)
-        | no\ way | not\ that | neither | nor
-        )\b | \b(?:not|never|no|nothing|none\ of\ (?:the|my)|how)\ $""",
+        | (?:i|i\ just|and|they|people|everyone|friends|parents|doctors|you)\ say(?:ing)?(?!\ that)
+        | (?:they|people|everyone|friends|parents|doctors|you)\ (?:\w+\ )?(?:think|say\w*)
+        | according\ to | announc\w+ | wrote | texted | (?:was|were)\ like | to\ hear | congrat\w+
+        | you\ (?:can|will|might) | you'll
+    )\b | \b(?:not|never|no|nothing|none\ of\ (?:the|my)|how)\ $""",
     re.VERBOSE,
 )
 _SOMEONE_ELSES = re.compile(r"\b(?:your|his|her|their|\w+'s) (?:\w+ )?$")
 # Words after the phrase that give it another meaning or another subject.
 _ANOTHER_MEANING = re.compile(
-    r"""^\ (?: (?:at|about|off|if|when|whenever|knowing|than(?!\ (?:i|ever|before|last|a)\b))\b
-        | (?:grades|marks|scores|results|soon|for\ a\ (?:while|bit|few))\b
+    r"""^\ (?: (?:if|when|whenever|knowing|off|soon|academically|and\ (?:forth|worse)|as\ an?|for\ a\ (?:while|bit|few))\b
+        | at\ (?!last|least|home|the\ moment) | about\ (?!myself|life|things|my\ life)
+        | than\ (?!(?:i|it|they|ever|before|last|a|yesterday)\b)
+        | (?:grades|marks|scores|results|qualified|prepared|equipped|suited|informed)\b
+        | (?:in|on|with)\ (?:the|this|that)\ (?!last|past|same|morning|end|long|new|med|depr|anx)
         | (?:in|on|with|from)\ (?:my\ |the\ |this\ |that\ |a\ )?
-          (?:class|school|college|math|course|exam|test|game|essay|project|thesis|surgery
-            |flu|cold|covid|injury|grade)
-        | my\ (?:gpa|grade|score|time|essay|writing|skill)
+          (?:class|school|college|math|calc|chem|physics|course|exam|test|game|essay|project
+            |thesis|surgery|flu|cold|covid|injury|grade)
+        | on\ (?!my\ (?:med|new)|med|the|this|\d)
+        | (?:all\ )?my\ (?!mental|mood|life|depr|anx|sleep|old\ self)
         | (?:(?:out\ )?(?:for|with)\ )?(?:you|your|him|her|them|his|their|people|others)\b
-          (?!\ (?:guys|all))
-        | my\ (?:friend|sister|brother|mom|mum|dad|son|daughter|partner|wife|husband) )""",
+          (?!\ (?:guys|all)) )""",
     re.VERBOSE,
 )
 _TAKEN_BACK = re.compile(
-    r"\b(?:but (?:then|now)|until|only to|and then)\b.*\b(?:worse|back|relaps|crash|again|fell)"
-    r"|\b(?:is|was) a lie\b|\bjust kidding\b|\byeah right\b|/s\b|\bsaid no one\b"
+    r"\b(?:but|until|only to|and then|and now|now i)\b.*"
+    r"\b(?:worse|relaps|crash|return|fell apart|square one|rock bottom|(?:came|is|it is|am) back)"
+    r"|\bbut (?:i am|they are|it is|i do) not\W*$|\b(?:is|was) a lie\b|\bnone of it\b"
+    r"|\b(?:just kidding|yeah right|said no one|take (?:it|that) back|or so|or at least that)\b|/s\b"
 )
 
 
@@ -103,9 +122,10 @@ class Phrases:
             .explode("sentence")
         )
         plain = _normalized(sentences["sentence"])
-        # Polars finds the few sentences with a phrase, fastest with ASCII word boundaries.
-        matches = plain.str.contains(rf"(?-u:\b)(?:{'|'.join(self.patterns)})(?-u:\b)")
-        matches = matches.fill_null(False)
+        # Polars finds the few sentences with a phrase. One pattern at a time, with ASCII word
+        # boundaries, is twenty times as fast as their union.
+        tests = (pl.first().str.contains(rf"(?-u:\b){p}(?-u:\b)") for p in self.patterns)
+        matches = plain.to_frame().select(pl.any_horizontal(tests)).to_series().fill_null(False)
         compiled = [re.compile(rf"\b{pattern}\b") for pattern in self.patterns]
         rows = matches.arg_true()
         affirmed = pl.repeat(False, len(plain), eager=True)
@@ -125,8 +145,11 @@ class Phrases:
 def _is_affirmed(sentence: str, patterns: list[re.Pattern[str]]) -> bool:
     sentence = _QUOTED.sub(" … ", sentence)
     for match in (match for pattern in patterns for match in pattern.finditer(sentence)):
-        before = _NEW_CLAUSE.split(sentence[: match.start()][-300:])[-1]
-        after = sentence[match.end() :][:300]
+        # A phrase may begin with the word that opens its clause.
+        opening = re.match(r"(?:and|but|so) |", match[0])
+        start = match.start() + (opening.end() if opening else 0)
+        before = _NEW_CLAUSE.split(sentence[max(0, start - 300) : start + 2])[-1][:-2]
+        after = sentence[match.end() : match.end() + 300]
         asked = "?" in re.split(r"[,;]|\bbut\b", after)[0]
         if not (
             asked
