@@ -5,7 +5,9 @@ from topology_recovery.assets.betti import betti_curves
 from topology_recovery.assets.patterns import patterns
 from topology_recovery.assets.proxies import proxies
 from topology_recovery.assets.robustness import robustness
+from topology_recovery.assets.stability import cluster_stability
 from topology_recovery.assets.stages import stage_profiles
+from topology_recovery.assets.transitions import stage_transitions
 from topology_recovery.assets.validation import validation_metrics
 
 _LAST = (
@@ -16,5 +18,7 @@ _LAST = (
     robustness,
     stage_profiles,
     patterns,
+    stage_transitions,
+    cluster_stability,
 )
 ANALYSES = list(dict.fromkeys(node for last in _LAST for node in (*last.ancestors, last)))

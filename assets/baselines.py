@@ -88,7 +88,7 @@ def baseline_features(step: Step) -> Result:
     if not (texts := step.record(embeddings).facts["distinct texts"]):
         raise NotEnoughData("Withholding the label text left no post to read.")
     fit = step.fit(
-        lambda: {"centroids": fit_topics(step, step.read(embeddings))},
+        lambda _: {"centroids": fit_topics(step, step.read(embeddings))},
         freeze=texts >= step.settings.topology.freeze_at_texts,
     )
 

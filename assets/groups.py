@@ -24,8 +24,10 @@ BEHAVIOR_PERIOD = Table(
     "behavior_period",
     "the period of the behaviour analysis",
     """
-    starts_at  TIMESTAMP  Its first moment, in UTC
-    ends_at    TIMESTAMP  The first moment after it
+    starts_at       TIMESTAMP  Its first moment, in UTC
+    ends_at         TIMESTAMP  The first moment after it
+    observed_from   TIMESTAMP  Where the months with posts begin within it
+    observed_until  TIMESTAMP  Where they end
     """,
 )
 BEHAVIOR_GROUPS = Table(
@@ -98,7 +100,8 @@ def ready_made(step: Step) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 def read_period(step: Step) -> Period:
     step.require(behavior_period)
-    return Period(*step.read(behavior_period).row(0))
+    start, end, first, last = step.read(behavior_period).row(0)
+    return Period(start, end, (first, last))
 
 
 @table_asset(
@@ -107,6 +110,7 @@ def read_period(step: Step) -> Period:
     parents=[raw_posts],
     settings=["behavior.year", "behavior.start", "behavior.end", "behavior.variables"],
     needs_first_parent=False,
+    checks={"covered": "The files reach over the whole period."},
 )
 def behavior_period(step: Step) -> Result:
     """By default the latest twelve complete months, pinned as soon as there are twelve."""
@@ -114,21 +118,32 @@ def behavior_period(step: Step) -> Result:
     if chosen.variables:
         return READY_MADE
     step.require(raw_posts)
+    extent = step.query("SELECT min(created_at), max(created_at) FROM raw_posts").row(0)
     if chosen.year:
         period = Period.of_year(chosen.year)
     elif chosen.start and chosen.end:
         period = Period.of_days(chosen.start, chosen.end)
     else:
-        extent = step.query("SELECT min(created_at), max(created_at) FROM raw_posts").row(0)
         latest = Period.latest(*extent)
 
-        def fit() -> Arrays:
+        def fit(_: Arrays | None) -> Arrays:
             return {"bounds": np.array([latest.start.isoformat(), latest.end.isoformat()])}
 
         bounds = step.fit(fit, freeze=latest.months == 12).arrays["bounds"]
-        period = Period(*map(datetime.fromisoformat, bounds))
+        period = Period(datetime.fromisoformat(bounds[0]), datetime.fromisoformat(bounds[1]))
+    first, last = period.covered(*extent).observed or (period.start, period.end)
+    names = [column.name for column in BEHAVIOR_PERIOD.columns]
+    partly = (
+        f"The files cover only {first:%Y-%m-%d} up to {last:%Y-%m-%d} of the behaviour period. "
+        "Windows outside that are left out, and the groups may change as months are added."
+    )
     return Result(
-        {BEHAVIOR_PERIOD: pl.DataFrame({"starts_at": [period.start], "ends_at": [period.end]})},
+        {
+            BEHAVIOR_PERIOD: pl.DataFrame(
+                [(period.start, period.end, first, last)], names, orient="row"
+            )
+        },
+        warnings={"covered": partly if (first, last) != (period.start, period.end) else None},
         facts={"from": f"{period.start:%Y-%m-%d}", "before": f"{period.end:%Y-%m-%d}"},
     )
 

@@ -1,8 +1,19 @@
-"""Frequent stage patterns."""
+"""Frequent stage patterns, and how far each can be trusted."""
+
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
 
 from topology_recovery.assets.groups import behavior_groups
 from topology_recovery.assets.node import Result, table_asset
-from topology_recovery.assets.stages import stages
+from topology_recovery.assets.stages import (
+    SEGMENTER_PARENTS,
+    SEGMENTER_SETTINGS,
+    segmenter,
+    stage_fit,
+    stages,
+)
 from topology_recovery.assets.step import Step
 from topology_recovery.resources.tables import Table
 
@@ -10,30 +21,83 @@ PATTERNS = Table(
     "patterns",
     "a frequent pattern",
     """
-    pattern              VARCHAR  Successive stages, as in 2-5
-    length               INTEGER  Stages in it
-    recovery_users       INTEGER  Users of the recovery group who have it
-    deterioration_users  INTEGER  Users of the deterioration group who have it
-    recovery_share       DOUBLE   As a share of that group
-    deterioration_share  DOUBLE   As a share of that group
-    positivity           DOUBLE   Recovery share less deterioration share
-    p_value              DOUBLE   Cochran-Mantel-Haenszel, stratified by activity
-    q_value              DOUBLE   Benjamini-Hochberg over all frequent patterns
-    ratio_before         DOUBLE   Positive over negative weight before it; null without any negative
-    ratio_after          DOUBLE   The same after it
-    impact               DOUBLE   Before less after, so positive means worse afterwards
+    pattern                VARCHAR  Successive stages, as in 2-5
+    length                 INTEGER  Stages in it
+    recovery_users         INTEGER  Users of the recovery group who have it
+    deterioration_users    INTEGER  Users of the deterioration group who have it
+    recovery_share         DOUBLE   As a share of that group
+    deterioration_share    DOUBLE   As a share of that group
+    positivity             DOUBLE   Recovery share less deterioration share
+    p_value                DOUBLE   Cochran-Mantel-Haenszel, stratified by activity
+    q_value                DOUBLE   Benjamini-Hochberg over all frequent patterns
+    ratio_before           DOUBLE   Positive over negative weight before it; null with no negative
+    ratio_after            DOUBLE   The same after it
+    impact                 DOUBLE   Before less after, so positive means worse afterwards
+    impact_low             DOUBLE   Lower end of its 95% bootstrap interval
+    impact_high            DOUBLE   Upper end
+    shuffled_positivity    DOUBLE   Expected if each user's stages came in random order
+    order_q_value          DOUBLE   For the difference from that; null for a single stage
+    order_matters          BOOLEAN  Whether that q-value is under 0.05
+    first_half_positivity  DOUBLE   From segmenting the first half alone
+    first_half_q_value     DOUBLE   Its q-value
+    new_crisis_positivity  DOUBLE   Without users in a crisis community in the first half
+    new_crisis_q_value     DOUBLE   Its q-value
+    """,
+    public=True,
+)
+PATTERN_FLOWS = Table(
+    "pattern_flows",
+    "a link between frequent patterns, with users aligned on their first occurrence of one",
+    """
+    pattern   VARCHAR  The pattern aligned on, which is at position 0
+    group     VARCHAR  `recovery` or `deterioration`
+    position  INTEGER  Of the source; the target is at the next
+    source    VARCHAR  A frequent pattern
+    target    VARCHAR  The frequent pattern that follows it
+    users     INTEGER  Users with this link
     """,
     public=True,
 )
 
 
 @table_asset(
-    PATTERNS, group="behavior", parents=[stages, behavior_groups], settings=["behavior.min_support"]
+    PATTERNS,
+    PATTERN_FLOWS,
+    group="behavior",
+    parents=[stages, behavior_groups, *SEGMENTER_PARENTS],
+    settings=["study.seed", "behavior.min_support", "behavior.merge_stages", *SEGMENTER_SETTINGS],
 )
 def patterns(step: Step) -> Result:
     """Runs of stages, compared between the recovery and deterioration groups."""
+    from topology_recovery.behavior import pattern_checks as checks
+    from topology_recovery.behavior.flows import pattern_flows
     from topology_recovery.behavior.patterns import Comparison, mine_patterns
 
-    comparison = Comparison.of(step.read(stages), step.read(behavior_groups))
-    found = mine_patterns(comparison, step.settings.behavior.min_support)
-    return Result({PATTERNS: found}, facts={"with q under 0.05": (found["q_value"] < 0.05).sum()})
+    staged, groups, seed = step.read(stages), step.read(behavior_groups), step.settings.study.seed
+    comparison, support = Comparison.of(staged, groups), step.settings.behavior.min_support
+    found = mine_patterns(comparison, support)
+    runs = [tuple(map(int, name.split("-"))) for name in found["pattern"]]
+    method, fit = segmenter(step), stage_fit(step, step.fit_of(stages).arrays)
+    early, early_groups = checks.first_half(method.variables, groups)
+    parts = [
+        checks.impact_intervals(comparison, runs, seed),
+        checks.order_tests(comparison, runs, seed),
+        checks.retest(
+            replace(method, variables=early).stages(fit), early_groups, runs, "first_half"
+        ),
+        checks.retest(staged, groups.filter(~pl.col("early_crisis")), runs, "new_crisis"),
+    ]
+    shuffled = replace(method, variables=checks.shuffled_windows(method.variables, seed)).stages(
+        fit
+    )
+    facts: dict[str, Any] = {
+        "with q under 0.05": (found["q_value"] < 0.05).sum(),
+        "the same with shuffled windows": Comparison.of(shuffled, groups).significant(support),
+    }
+    return Result(
+        {
+            PATTERNS: pl.concat([found, *parts], how="horizontal"),
+            PATTERN_FLOWS: pattern_flows(comparison, runs),
+        },
+        facts=facts,
+    )

@@ -62,7 +62,7 @@ def projection(step: Step) -> Result:
     chosen = step.settings.topology
     seeds = step.settings.study.seed + np.arange(chosen.seeds)
 
-    def fit() -> Arrays:
+    def fit(_: Arrays | None) -> Arrays:
         from topology_recovery.topology.projection import layouts, neighbor_graph, require_texts
 
         hashes = sample_texts(step.read(embeddings), chosen.fit_sample)

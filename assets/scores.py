@@ -1,15 +1,20 @@
 """The six text scores of the posts that the behaviour analysis reads."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import polars as pl
 
+from topology_recovery.assets.code_version import code_version
 from topology_recovery.assets.groups import READY_MADE, behavior_posts
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.posts import raw_posts
 from topology_recovery.assets.step import Step
 from topology_recovery.behavior.variables import SCORE_ROLES
 from topology_recovery.digests import digest, file_checksum
+from topology_recovery.errors import StudyError
+from topology_recovery.ingest.tables import read_text
 from topology_recovery.resources import checkpoints
 from topology_recovery.resources.encoder import EncoderResource, Model
 from topology_recovery.resources.tables import Query, Table
@@ -30,6 +35,7 @@ POST_SCORES = Table(
     received_emotion      DOUBLE   Probability that it gives comfort
     toxicity              DOUBLE   Probability that it is hateful or offensive
     """,
+    flexible=True,
 )
 
 
@@ -37,8 +43,14 @@ POST_SCORES = Table(
 class Scorer:
     """Classifiers to average; or a head, by its file's checksum, and the encoder that it reads."""
 
+    role: str
     models: tuple[Model, ...]
     head: str | None = None
+
+
+def _head_file(workspace: Workspace, variable: str) -> Path:
+    own = workspace.settings.scorers.by_variable()[variable].head
+    return workspace.study.locate(own) if own else built_in_head(variable)
 
 
 def scorers(workspace: Workspace) -> dict[str, Scorer]:
@@ -47,18 +59,31 @@ def scorers(workspace: Workspace) -> dict[str, Scorer]:
     if workspace.settings.behavior.variables:
         return found
     identify = EncoderResource(workspace).identify
-    for variable, chosen in workspace.settings.scorers:
+    for variable, chosen in workspace.settings.scorers.by_variable().items():
+        role = SCORE_ROLES.get(variable) or workspace.settings.scorers.custom[variable].reads
         if chosen.models:
             models = [
                 identify(name, None, chosen.max_tokens, chosen.labels) for name in chosen.models
             ]
-            found[variable] = Scorer(tuple(models))
-        else:
-            path = built_in_head(variable)
-            card = Head.load(path).card
-            encoder = identify(card["encoder"], card["revision"], card["max_tokens"])
-            found[variable] = Scorer((encoder,), file_checksum(path))
+            found[variable] = Scorer(role, tuple(models))
+            continue
+        card = Head.load(path := _head_file(workspace, variable)).card
+        encoder = identify(card["encoder"], card["revision"], card["max_tokens"])
+        if encoder.revision != card["revision"]:
+            raise StudyError(
+                f"{encoder.name} has changed since {path.name} was made. Train the head again."
+            )
+        found[variable] = Scorer(role, (encoder,), file_checksum(path))
     return found
+
+
+def evaluation_sets(workspace: Workspace) -> dict[str, list[str]]:
+    named = {
+        v: s.evaluate_on
+        for v, s in workspace.settings.scorers.by_variable().items()
+        if s.evaluate_on
+    }
+    return {v: [name, digest(read_text(workspace.study.locate(name)))] for v, name in named.items()}
 
 
 def _texts(step: Step, role: str) -> Query:
@@ -70,15 +95,21 @@ def _texts(step: Step, role: str) -> Query:
     )
 
 
-def _fill_scores(step: Step, variable: str, scorer: Scorer) -> list[str]:
-    """Make sure that `cache.scores` holds this variable. Returns the ids that it is under."""
-    texts = _texts(step, SCORE_ROLES[variable])
+def _scores(step: Step, variable: str, scorer: Scorer, texts: Query) -> pl.DataFrame:
+    """The `score` of each `text_hash`, computed where the cache lacks it."""
+    return step.query(
+        "SELECT text_hash, avg(score) AS score FROM cache.scores WHERE model_id IN ? GROUP BY 1",
+        _fill_scores(step, variable, scorer, texts),
+    )
+
+
+def _fill_scores(step: Step, variable: str, scorer: Scorer, texts: Query) -> list[str]:
     if not scorer.head:
         for model in scorer.models:
             step.encoder.classify(model, texts)
         return [model.id for model in scorer.models]
-    encoder, head = scorer.models[0], Head.load(built_in_head(variable))
-    head_id = digest(scorer.head, encoder.id)
+    encoder, head = scorer.models[0], Head.load(_head_file(step.workspace, variable))
+    head_id = digest(scorer.head, encoder.id, code_version("topology_recovery.text.head"))
     unscored = checkpoints.missing("cache.scores", head_id, texts)
     step.encoder.embed(encoder, unscored)
     for rows, vectors in checkpoints.vectors(
@@ -97,6 +128,7 @@ def _fill_scores(step: Step, variable: str, scorer: Scorer) -> list[str]:
     parents=[behavior_posts, raw_posts],
     settings=["behavior.variables"],
     models=scorers,
+    files=evaluation_sets,
 )
 def post_scores(step: Step) -> Result:
     """A score is null where no variable needs it. Built-in heads share the topology's vectors."""
@@ -108,21 +140,37 @@ def post_scores(step: Step) -> Result:
            FROM behavior_posts JOIN raw_posts USING (kind, post_id)
            WHERE text NOT NULL AND role <> 'other_activity' GROUP BY ALL ORDER BY kind, post_id"""
     )
-    for variable, scorer in step.workspace.once(scorers).items():
-        scores = step.query(
-            "SELECT text_hash, avg(score) score FROM cache.scores WHERE model_id IN ? GROUP BY 1",
-            _fill_scores(step, variable, scorer),
-        )
-        needed = pl.col("roles").list.contains(SCORE_ROLES[variable])
+    chosen = step.workspace.once(scorers)
+    for variable, scorer in chosen.items():
+        scores = _scores(step, variable, scorer, _texts(step, scorer.role))
+        needed = pl.col("roles").list.contains(scorer.role)
         posts = posts.join(scores, "text_hash", how="left", maintain_order="left")
         posts = posts.with_columns(pl.when(needed).then("score").alias(variable)).drop("score")
-    return Result({POST_SCORES: posts.drop("text_hash", "roles")}, facts={"scorers": _cards(step)})
-
-
-def _cards(step: Step) -> dict[str, object]:
-    return {
-        variable: Head.load(built_in_head(variable)).card
-        if scorer.head
-        else {"classifiers": [model.name for model in scorer.models]}
-        for variable, scorer in step.workspace.once(scorers).items()
+    facts = {
+        "roles": {variable: scorer.role for variable, scorer in chosen.items()},
+        "scorers": {variable: _card(step, variable, scorer) for variable, scorer in chosen.items()},
     }
+    return Result({POST_SCORES: posts.drop("text_hash", "roles")}, facts=facts)
+
+
+def _card(step: Step, variable: str, scorer: Scorer) -> dict[str, Any]:
+    from topology_recovery.behavior.scorers import classifier_card, levels_of, read_labelled
+
+    if scorer.head:
+        card = Head.load(_head_file(step.workspace, variable)).card
+    else:
+        models = [(m.name, step.encoder.source(m.name), m.revision) for m in scorer.models]
+        card = classifier_card(models) | {"labels": scorer.models[0].labels}
+    if evaluation := step.workspace.once(evaluation_sets).get(variable):
+        from topology_recovery.behavior.training import measure
+
+        path = step.workspace.study.locate(evaluation[0])
+        texts, truth, levels = read_labelled(path, levels_of(card["labels"]))
+        listed = Query(
+            "SELECT hash_text(text) AS text_hash, text FROM unnest(?::VARCHAR[]) t(text)", [texts]
+        )
+        scores = _scores(step, variable, scorer, listed)
+        ordered = step.warehouse.query(*listed).join(scores, "text_hash", maintain_order="left")
+        quality = measure(truth, ordered["score"].to_numpy(), list(levels.values()))
+        card["quality"] = quality | {"method": f"the labels in {path.name}"}
+    return card

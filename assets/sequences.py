@@ -16,10 +16,10 @@ from topology_recovery.assets.groups import (
 )
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.scores import post_scores
-from topology_recovery.assets.step import Step
+from topology_recovery.assets.step import Arrays, Step
 from topology_recovery.behavior.type_tables import describe_types, type_diagnostics, type_drift
 from topology_recovery.behavior.types import behavior_sequences as make_sequences
-from topology_recovery.behavior.types import fit_types
+from topology_recovery.behavior.types import fit_types, with_merges
 from topology_recovery.behavior.variables import VariableSet, window_variables
 from topology_recovery.resources.tables import Table
 
@@ -100,7 +100,14 @@ def behavior_variables(step: Step) -> Result:
     else:
         days, members = step.settings.behavior.window_days, step.read(behavior_groups)["user_id"]
         links, scores = step.read(behavior_posts), step.read(post_scores)
-        variables = window_variables(links, scores, members, read_period(step).windows(days), days)
+        variables = window_variables(
+            links,
+            scores,
+            members,
+            read_period(step).windows(days),
+            days,
+            step.record(post_scores).facts["roles"],
+        )
     chosen = VariableSet.choose(variables, *variable_names(step))
     unanswered = "There is no data on replies, so the reactive variables and types are absent."
     return Result(
@@ -126,6 +133,7 @@ def read_variables(step: Step) -> tuple[pl.DataFrame, VariableSet]:
         "behavior.proactive_types",
         "behavior.reactive_types",
         "behavior.log_counts",
+        "behavior.merge_types",
         "behavior.freeze_at_users",
     ],
     checks={"no_drift": "The frozen types still fit the windows."},
@@ -138,11 +146,11 @@ def behavior_types(step: Step) -> Result:
     wanted, seed = step.settings.behavior, step.settings.study.seed
     k = {"proactive": wanted.proactive_types, "reactive": wanted.reactive_types}
     fit = step.fit(
-        lambda: fit_types(variables, chosen, k, wanted.log_counts, seed),
+        lambda earlier: fit_types(variables, chosen, k, wanted.log_counts, seed, earlier),
         freeze=variables["user_id"].n_unique() >= wanted.freeze_at_users,
         shape=chosen,
     )
-    types = describe_types(variables, chosen, fit.arrays)
+    types = describe_types(variables, chosen, with_merges(fit.arrays, wanted.merge_types))
     drift = type_drift(variables, chosen, fit.arrays)
     drifted = (
         f"Windows lie {drift:.1f} times as far from their type as when the types were frozen "
@@ -159,9 +167,18 @@ def behavior_types(step: Step) -> Result:
     )
 
 
-@table_asset(BEHAVIOR_SEQUENCES, group="behavior", parents=[behavior_types, behavior_variables])
+def type_fit(step: Step) -> Arrays:
+    return with_merges(step.fit_of(behavior_types).arrays, step.settings.behavior.merge_types)
+
+
+@table_asset(
+    BEHAVIOR_SEQUENCES,
+    group="behavior",
+    parents=[behavior_types, behavior_variables],
+    settings=["behavior.merge_types"],
+)
 def behavior_sequences(step: Step) -> Result:
     """The paper's behaviour event: status, proactive type and reactive type."""
-    sequences = make_sequences(*read_variables(step), step.fit_of(behavior_types).arrays)
+    sequences = make_sequences(*read_variables(step), type_fit(step))
     inactive = (sequences["proactive_type"] == "inactive").sum() / len(sequences)
     return Result({BEHAVIOR_SEQUENCES: sequences}, facts={"share inactive": round(inactive, 4)})

@@ -84,7 +84,8 @@ def source_files(step: Step) -> Result:
     step.warehouse.execute(
         "DELETE FROM cache.file_posts WHERE read_id NOT IN (SELECT read_id FROM cache.file_reads)"
     )
-    sizes, reads = {name: (raw / name).stat().st_size for name in dumps}, {}
+    sizes = {name: (raw / name).stat().st_size for name in dumps}
+    reads: dict[str, dict[str, Any]] = {}
     ends = dict(zip(sizes, accumulate(sizes.values()), strict=True))
     with track("Reading files", sum(sizes.values())) as advance:
         # Small files share a connection, since closing one costs more than reading them.

@@ -1,5 +1,6 @@
 """Segments, their stages, and what each stage consists of."""
 
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -11,8 +12,10 @@ from topology_recovery.assets.sequences import (
     behavior_types,
     behavior_variables,
     read_variables,
+    type_fit,
 )
 from topology_recovery.assets.step import Arrays, Step
+from topology_recovery.behavior.merging import merged_numbers
 from topology_recovery.clustering import diagnostics
 from topology_recovery.resources.tables import Table
 
@@ -63,14 +66,22 @@ STAGE_PROFILES = Table(
 )
 
 SEGMENTER_PARENTS = [behavior_types, behavior_variables]
-SEGMENTER_SETTINGS = ["behavior.segmentation", "behavior.windows_per_break"]
+SEGMENTER_SETTINGS = ["behavior.segmentation", "behavior.windows_per_break", "behavior.merge_types"]
 
 
 def segmenter(step: Step) -> "Segmenter":
     from topology_recovery.behavior.stages import Segmenter
 
-    chosen, types = step.settings.behavior, step.fit_of(behavior_types).arrays
+    chosen, types = step.settings.behavior, type_fit(step)
     return Segmenter(*read_variables(step), types, chosen.segmentation, chosen.windows_per_break)
+
+
+def stage_fit(step: Step, arrays: Arrays) -> Arrays:
+    merges = step.settings.behavior.merge_stages
+    return {
+        **arrays,
+        "numbers": merged_numbers(len(arrays["centroids"]), merges, "behavior.merge_stages"),
+    }
 
 
 @table_asset(
@@ -79,37 +90,56 @@ def segmenter(step: Step) -> "Segmenter":
     STAGE_DIAGNOSTICS,
     group="behavior",
     parents=[behavior_sequences, *SEGMENTER_PARENTS, behavior_groups],
-    settings=["study.seed", "behavior.stages", "behavior.freeze_at_users", *SEGMENTER_SETTINGS],
+    settings=[
+        "study.seed",
+        "behavior.stages",
+        "behavior.merge_stages",
+        "behavior.freeze_at_users",
+        *SEGMENTER_SETTINGS,
+    ],
 )
 def stages(step: Step) -> Result:
     """Greedy Gaussian Segmentation of each sequence, then k-means over all segments."""
+    from topology_recovery.behavior.pattern_checks import shuffled_windows
     from topology_recovery.behavior.stage_tables import describe_stages, stage_deviations
     from topology_recovery.behavior.stages import assign_stages, fit_stages, stage_vectors
 
     method, groups, seed = segmenter(step), step.read(behavior_groups), step.settings.study.seed
     segment = cache(method.segments)
 
-    def fit() -> Arrays:
+    def fit(earlier: Arrays | None) -> Arrays:
         noise = method.noise()
         segments, gaussians = segment(tuple(noise))
-        fitted = fit_stages(segments, gaussians, groups, step.settings.behavior.stages, seed)
+        fitted = fit_stages(
+            segments, gaussians, groups, step.settings.behavior.stages, seed, earlier
+        )
         staged = assign_stages(segments, gaussians, fitted)
         deviations = stage_deviations(method, staged, len(fitted["centroids"]))
         return fitted | {"noise": noise, "deviations": deviations}
 
-    arrays = step.fit(fit, freeze=len(groups) >= step.settings.behavior.freeze_at_users).arrays
+    chosen = step.settings.behavior
+    # The paper's segmentation reads the types, so merging them changes what a stage is.
+    shape = chosen.merge_types if chosen.segmentation == "paper" else None
+    arrays = stage_fit(
+        step, step.fit(fit, freeze=len(groups) >= chosen.freeze_at_users, shape=shape).arrays
+    )
+    shuffled = replace(method, variables=shuffled_windows(method.variables, seed)).stages(arrays)
     segments, gaussians = segment(tuple(arrays["noise"]))
     staged = assign_stages(segments, gaussians, arrays)
     return Result(
         {
             STAGES: staged,
-            STAGE_SUMMARIES: describe_stages(method, staged, arrays["deviations"]),
+            STAGE_SUMMARIES: describe_stages(method, staged, arrays),
             STAGE_DIAGNOSTICS: diagnostics(stage_vectors(gaussians, arrays), "stages", seed),
         },
         facts={
             "segments per user": round(len(staged) / len(groups), 2),
             "breaks": staged["supported"].count(),
             "supported breaks": staged["supported"].sum(),
+            "share of users with one": staged.filter("supported")["user_id"].n_unique()
+            / len(groups),
+            "the same with shuffled windows": shuffled.filter("supported")["user_id"].n_unique()
+            / len(groups),
         },
     )
 

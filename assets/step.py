@@ -25,6 +25,14 @@ from topology_recovery.settings import Settings
 
 Arrays = Mapping[str, np.ndarray]
 
+# Settings that say how a fit is used, and so must not replace it.
+_BESIDE_FITS = {
+    "behavior.merge_types",
+    "behavior.merge_stages",
+    "behavior.freeze_at_users",
+    "topology.freeze_at_texts",
+}
+
 
 @dataclass
 class Step:
@@ -90,23 +98,35 @@ class Step:
         self.require(parent)
         return cast(Fit, self.warehouse.fit(parent.name))
 
-    def fit(self, compute: Callable[[], Arrays], *, freeze: bool, shape: object = None) -> Fit:
+    def fit(
+        self, compute: Callable[[Arrays | None], Arrays], *, freeze: bool, shape: object = None
+    ) -> Fit:
         """This asset's frozen fit, or else a new one, which is frozen if `freeze`.
 
         A frozen fit outlives new data, but not a change to a setting, model or fit behind it,
-        nor to `shape`, the columns that it applies to.
+        nor to `shape`, the columns that it applies to. `compute` is given the provisional fit that
+        it replaces, if only the data changed.
         """
         behind = [ingredients(node, self.workspace) for node in (*self.node.ancestors, self.node)]
         earlier = [self.workspace.records[a.name].facts.get("fit_id") for a in self.node.ancestors]
         basis = digest(
-            {key: value for found in behind for key, value in found["settings"].items()},
+            {
+                key: value
+                for found in behind
+                for key, value in found["settings"].items()
+                if key not in _BESIDE_FITS
+            },
             [found["models"] for found in behind if found["models"]],
             [fit_id for fit_id in earlier if fit_id],
             shape,
         )
         fit = self.warehouse.fit(self.node.name)
-        if not (fit and fit.frozen and fit.basis == basis):
-            arrays = {name: np.asarray(array) for name, array in compute().items()}
+        fit = fit if fit and fit.basis == basis else None
+        if not (fit and fit.frozen):
+            arrays = {
+                name: np.asarray(array)
+                for name, array in compute(fit.arrays if fit else None).items()
+            }
             content = {k: hashlib.sha256(v.tobytes()).hexdigest() for k, v in arrays.items()}
             fit = Fit(digest(content), basis, freeze, arrays)
         self.new_fit = fit

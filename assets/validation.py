@@ -141,7 +141,7 @@ def _track(
             columns = FEATURE_SETS.get(name)
             described = parameters | {"feature_set": name, "features": ", ".join(columns or ())}
             with step.tracking.run("validation", name, described, tags, parent) as run:
-                logged = {}
+                logged: dict[str, float] = {}
                 for _, split, metric, mean, sd in cells.rows():
                     logged |= {prefix[split] + metric: mean, f"{prefix[split]}{metric}_sd": sd}
                 for _, baseline, split, gain, *_ in gains.filter(feature_set=name).rows():

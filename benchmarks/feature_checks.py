@@ -56,9 +56,7 @@ def placed_against_fitted(step: Step, model_id: str, posts: pl.DataFrame) -> Non
         low, gaps = nearest(layout[rows], layout[:cut], 15 + own)
         recall = (high[:, own:, None] == low[:, None, own:]).sum() / high[:, own:].size
         spread = np.linalg.norm(layout[rows] - layout[:cut].mean(axis=0), axis=1).mean()
-        print(
-            f"{name}: recall {recall:.3f}, spread {spread:.2f}, 15th neighbour {gaps[:, -1].mean():.3f}"
-        )
+        print(f"{name}: recall {recall:.3f}, spread {spread:.2f}, gap {gaps[:, -1].mean():.3f}")
 
 
 def main() -> None:

@@ -44,7 +44,7 @@ def _overrides(model: BaseModel) -> dict[str, dg.Field]:
         if isinstance(value, BaseModel):
             kind: Any = dg.Shape(_overrides(value))
         else:
-            simple = {bool: bool, int: int, float: float, str: str, list: [str]}
+            simple = {bool: bool, int: int, float: float, str: str, list: [dg.Any]}
             kind = simple.get(type(value), dg.Any)
             description = f"{description} Unless set here or in study.toml: {value}."
         fields[name] = dg.Field(kind, is_required=False, description=description)

@@ -38,6 +38,7 @@ class EncoderResource:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._settings = workspace.settings.encoder
+        self.source = workspace.study.model_source
         self.device = self._settings.device
         self._loaded: tuple[Model, Network] | None = None
 
@@ -112,11 +113,6 @@ class EncoderResource:
             return compute, CHECKPOINT_TEXTS[network.device.type]
 
         return fill(self._workspace.warehouse, cache, model.id, texts, start, task)
-
-    def source(self, name: str) -> str:
-        """What to hand to transformers: a folder is relative to the study."""
-        folder = self._workspace.study.locate(name)
-        return str(folder) if folder.is_dir() else name
 
     def _precision_here(self) -> str:
         from topology_recovery.text.devices import choose_device, default_precision

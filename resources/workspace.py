@@ -43,9 +43,9 @@ class Workspace:
         return self.settings.study.synthetic or bool(sources and sources.facts.get("synthetic"))
 
     def discard_fits(self) -> None:
-        """Thaw every fit and mark its asset out of date, so that the next run fits it again."""
+        """Mark every fit and its asset out of date, so that the next run fits it again."""
         with self.warehouse.transaction() as connection:
-            connection.execute("UPDATE meta.fits SET frozen = false")
+            connection.execute("UPDATE meta.fits SET basis = 'refit'")
             connection.execute(
                 """UPDATE meta.assets
                    SET record = json_merge_patch(record, '{"fingerprint": "refit"}')

@@ -59,7 +59,7 @@ def test_a_head_learns_from_words_and_vectors_and_survives_saving(tmp_path):
         Examples(texts, vectors, np.eye(3)[label]),
         {"labels": {"a": 1, "b": 2, "c": 3}},
     )
-    assert measure(label, out_of_fold(examples, card, 3))["low"] > 0.95
+    assert measure(label, out_of_fold(examples, card, 3), [1, 2, 3])["low"] > 0.95
     fit_head(examples, card, 3).save(tmp_path / "head.npz")
     scores = Head.load(tmp_path / "head.npz").scores(vectors, hashed_terms(texts.tolist()))
     assert np.array_equal(scores.round(), label + 1)
@@ -69,5 +69,5 @@ def test_out_of_fold_scores_of_random_labels_are_chance():
     random = np.random.default_rng(1)
     label, texts = random.integers(2, size=400), np.array([f"word{n}" for n in range(400)], object)
     examples = Examples(texts, random.normal(size=(400, 8)), np.eye(2)[label])
-    quality = measure(label, out_of_fold(examples, {}, 10))
+    quality = measure(label, out_of_fold(examples, {"labels": {"no": 0, "yes": 1}}, 10), [0, 1])
     assert quality["low"] < 0.5 < quality["high"]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import polars as pl
 import pytest
 
@@ -25,6 +27,7 @@ def test_only_affirmed_first_person_statements_count():
         'She said "I\'m feeling better".',
         "Glad your therapy is helping.",
         "I'm getting better at chess.",
+        "Feel better!",
         "",
     ]
     found = PHRASES.scan(pl.Series(yes + no))["reports_improvement"]
@@ -71,3 +74,10 @@ def test_labels_go_by_the_first_and_last_fifth(posts, reports, label):
     frame = pl.DataFrame({"user_id": "a", "step": range(posts)})
     frame = frame.with_columns(reports_improvement=pl.col("step").is_in(reports))
     assert improvement_labels(frame)["label"].item() == label
+
+
+def test_precision_and_recall_on_model_labelled_sentences():
+    sentences = pl.read_csv(Path(__file__).parent / "data" / "self_reports.csv")
+    found, truth = PHRASES.scan(sentences["text"])["reports_improvement"], sentences["label"] == 1
+    assert (found & truth).sum() / found.sum() >= 0.9
+    assert (found & truth).sum() / truth.sum() >= 0.8

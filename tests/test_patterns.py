@@ -13,6 +13,11 @@ def comparison(recovery, deterioration):
     return Comparison(sequences, np.arange(len(sequences)) < len(recovery), np.ones(len(sequences)))
 
 
+def ratios_of(pattern, sequences, weights):
+    sides = all_sides(sequences, list(weights))[list(weights).index(pattern)]
+    return ratios(sides, np.array([list(weights.values())]), np.ones((1, len(sequences))))[:, 0]
+
+
 def test_patterns_are_contiguous_and_count_a_user_once():
     found = mine_patterns(comparison(["1212", "132", "12", "2"], ["33", "31"]), min_support=0.5)
     assert {
@@ -38,15 +43,15 @@ def test_impact_on_paper():
     # The sides have lengths 3 and 2, 2 and 3, 1 and 1. Their mean is 2, so the last two go.
     # Before: 1-1, 2 and 1, 3 give (0.5 + 0.2) / (0.1 + 0.4).
     # After: 3, 1 and 2, 3, 1 give (0.2 + 0.2) / (0.4 + 0.1 + 0.4).
-    former, latter = ratios(all_sides(sequences, weights)[(4,)], np.ones((1, 3)))[:, 0]
+    former, latter = ratios_of((4,), sequences, weights)
     assert (former, latter) == pytest.approx((0.7 / 0.5, 0.4 / 0.9))
 
 
 def test_impact_is_positive_when_things_go_worse_and_null_without_a_denominator():
     weights = {(1,): 0.5, (2,): -0.5, (3,): 0.0}
-    former, latter = ratios(all_sides([(1, 1, 2, 3, 2, 2, 1)], weights)[(3,)], np.ones((1, 1)))
+    former, latter = ratios_of((3,), [(1, 1, 2, 3, 2, 2, 1)], weights)
     assert former - latter == pytest.approx(2 - 0.5)
-    assert np.isnan(ratios(all_sides([(1, 3, 2)], weights)[(3,)], np.ones((1, 1)))[0, 0])
+    assert np.isnan(ratios_of((3,), [(1, 3, 2)], weights)[0])
 
 
 def test_significance_matches_statsmodels():

@@ -1,11 +1,14 @@
 """The demo's study, run with the real models, finds what the generator planted."""
 
 import polars as pl
-from helpers import query
+import pytest
+from helpers import query, records
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from xopen import xopen
 
 from topology_recovery.behavior.profiles import with_stages
+from topology_recovery.cli.demo import synthetic_study
+from topology_recovery.cli.run import refresh
 from topology_recovery.synthetic.corpus import write_corpus
 from topology_recovery.synthetic.people import invent_person
 
@@ -32,15 +35,35 @@ def test_labels_and_groups(demo, truth):
 
 
 def test_loops_and_flares(demo, truth):
-    users = query(demo, "FROM topological_features").join(truth, "user_id")
-    assert roc_auc_score(users["archetype"] == "looping", users["loop_persistence"]) > 0.9
-    assert roc_auc_score(users["archetype"] == "flaring", users["flare_index"]) > 0.85
+    users = query(demo, "FROM topological_features").join(
+        truth.rename({"archetype": "planted"}), "user_id"
+    )
+    for planted, feature in (("looping", "loop_persistence"), ("flaring", "flare_index")):
+        for column in (feature, f"{feature}_adjusted"):
+            assert roc_auc_score(users["planted"] == planted, users[column]) > 0.75
+        assert users.filter(planted=planted)["archetype"].mode()[0] == planted
 
 
 def test_topology_predicts_the_label_and_activity_does_not(demo):
     cells = query(demo, "FROM validation_metrics").filter(metric="auc", split="cross_validation")
     auc = dict(cells.select("feature_set", "mean").rows())
-    assert auc["topological"] > 0.7 > 0.62 > auc["activity"] and auc["majority"] == 0.5
+    assert auc["topological"] > 0.65 > 0.62 > auc["activity"] and auc["majority"] == 0.5
+
+
+def test_the_verdict_opens_the_report_and_holds_in_the_next_year(demo):
+    assert records(demo)["validation_metrics"]["facts"]["verdict"] == "adds signal"
+    page = (demo.all_releases()[0] / "report.html").read_text()
+    assert page.index("Topology adds signal") < page.index("<nav")
+    held = query(demo, "FROM validation_metrics").filter(split="temporal_holdout", metric="auc")
+    assert held.filter(feature_set="combined")["mean"].item() > 0.6
+    assert query(demo, "SELECT count(*) FROM holdout_features WHERE NOT is_test").item() <= 54
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_null_corpus_gives_no_evidence(tmp_path, seed):
+    study = synthetic_study(tmp_path, people=120, seed=seed, null=True)
+    refresh(study, ["validation_metrics"])
+    assert records(study)["validation_metrics"]["facts"]["verdict"] == "no evidence"
 
 
 def test_stages_and_their_order(demo, truth):

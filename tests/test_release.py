@@ -10,8 +10,8 @@ from xopen import xopen
 from topology_recovery.cli.run import refresh
 from topology_recovery.digests import file_checksum
 from topology_recovery.privacy import hidden_cells
-from topology_recovery.release.behavior_report import pattern_row
 from topology_recovery.release.blocks import Grid
+from topology_recovery.release.pattern_report import pattern_row
 from topology_recovery.resources.database import table_digest
 from topology_recovery.resources.tracking import Tracking
 
@@ -68,6 +68,7 @@ def test_small_cells_cannot_be_worked_out():
     assert hidden_cells([3, 40, 9, 0]) == [True, False, True, False]
     assert hidden_cells([3, 40, 2]) == [True, False, True]
     row = {"pattern": "1-2", "recovery_users": 2, "deterioration_users": 9, "q_value": 0.0123}
+    row |= {"impact_low": None, "impact_high": None}
     row |= {"recovery_share": 0.04, "deterioration_share": 0.18, "positivity": -0.14, "impact": 0.5}
     assert pattern_row(row)[1:5] == ["<5 users", "18%", "hidden", "<0.05"]
 

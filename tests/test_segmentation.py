@@ -5,7 +5,7 @@ import pytest
 import ruptures
 from scipy.stats import multivariate_normal
 
-from topology_recovery.behavior.break_test import break_penalty, supported_breaks
+from topology_recovery.behavior.break_test import break_penalty, noise_scale, supported_breaks
 from topology_recovery.behavior.segmentation import (
     gaussian_cost,
     ggs,
@@ -13,6 +13,7 @@ from topology_recovery.behavior.segmentation import (
     paper_bounds,
     running_sums,
 )
+from topology_recovery.synthetic.sequences import break_f1, planted_breaks
 
 
 def scipy_cost(rows, lam):
@@ -100,3 +101,16 @@ def test_supported_breaks_are_the_best_of_all_partitions(seed):
 
     choices = [c for n in range(6) for c in combinations(range(2, 11), n) if all(np.diff(c) > 1)]
     assert supported_breaks(rows) == list(min(choices, key=total))
+
+
+def found_and_planted(variables, shift):
+    random = np.random.default_rng(0)
+    made = [planted_breaks(random, variables, shift) for _ in range(400)]
+    scale = noise_scale([rows for rows, _ in made])
+    return [supported_breaks(rows / scale) for rows, _ in made], [truth for _, truth in made]
+
+
+@pytest.mark.parametrize("variables", [3, 10])
+def test_planted_breaks_are_supported_and_noise_is_not(variables):
+    assert break_f1(*found_and_planted(variables, 2)) >= 0.9
+    assert np.mean([bool(breaks) for breaks in found_and_planted(variables, 0)[0]]) <= 0.1

@@ -12,16 +12,24 @@ from topology_recovery.behavior.variables import (
     link_posts,
     window_variables,
 )
+from topology_recovery.errors import NotEnoughData
 
 YEAR = Period.of_year(2020)
 
 
 def test_periods():
-    assert (YEAR.middle, YEAR.months, YEAR.windows(14)) == (datetime(2020, 7, 1), 12, 26)
+    assert (YEAR.middle, YEAR.months, YEAR.windows(14)) == (datetime(2020, 7, 1), 12, range(26))
     assert Period.of_days(date(2020, 1, 1), date(2020, 12, 31)) == YEAR
     assert Period.latest(datetime(2018, 3, 9), datetime(2020, 12, 31, 5)) == YEAR
     assert Period.latest(datetime(2018, 3, 9), datetime(2021, 1, 20)) == YEAR
     assert Period.latest(datetime(2020, 3, 9), datetime(2021, 1, 20)).start == datetime(2020, 4, 1)
+
+
+def test_months_without_files_are_not_taken_for_silence():
+    partly = YEAR.covered(datetime(2020, 2, 10), datetime(2020, 9, 3))
+    assert (partly.windows(14), partly.observed_months) == (range(3, 19), 8)
+    with pytest.raises(NotEnoughData, match="both sides"):
+        YEAR.covered(datetime(2019, 1, 1), datetime(2020, 6, 30))
 
 
 def test_groups_go_by_the_second_half():
@@ -71,7 +79,7 @@ def variables(rows, kinds=("submission", "comment")):
     values = pl.Series([row[-1] for row in rows], dtype=pl.Float64)
     scores = posts.select("kind", "post_id", **dict.fromkeys(SCORE_ROLES, values))
     me = pl.Series(["me"])
-    return window_variables(link_posts(posts, me, YEAR, 14, kinds), scores, me, 26, 14)
+    return window_variables(link_posts(posts, me, YEAR, 14, kinds), scores, me, range(26), 14)
 
 
 THREAD = [

@@ -1,23 +1,42 @@
 """k-means whose result depends on the rows and the seed, not on their order or the threads."""
 
+from functools import cache
+
 import numpy as np
 import polars as pl
+from threadpoolctl import ThreadpoolController
 
 from topology_recovery.errors import NotEnoughData
 
 DIAGNOSED_K = range(2, 11)
 DIAGNOSED_ROWS = 20_000
 SILHOUETTE_ROWS = 2000
+THREADED_CELLS = 1_000_000
+
+_thread_pools = cache(ThreadpoolController)  # finding the pools takes milliseconds
 
 
-def k_means(rows: np.ndarray, k: int, seed: int, what: str, starts: int = 10) -> np.ndarray:
-    """Centroids (k, columns). `what` names the rows for the message when there are too few."""
+def k_means(
+    rows: np.ndarray,
+    k: int,
+    seed: int,
+    what: str,
+    starts: int = 10,
+    earlier: np.ndarray | None = None,
+) -> np.ndarray:
+    """Centroids (k, columns). `what` names the rows for the message when there are too few.
+
+    Given `earlier` centroids, it goes on from those, so that each cluster keeps its identity.
+    """
     from sklearn.cluster import KMeans
 
     distinct, counts = np.unique(rows, axis=0, return_counts=True)
     if len(distinct) < k:
         raise NotEnoughData(f"There are {len(distinct)} distinct {what}; {k} clusters need {k}.")
-    model = KMeans(k, n_init=starts, random_state=seed).fit(distinct, sample_weight=counts)
+    start = {"n_init": starts} if earlier is None else {"n_init": 1, "init": earlier}
+    # On a small table, threads cost more than they save, above all on a busy machine.
+    with _thread_pools().limit(limits=1 if distinct.size < THREADED_CELLS else None):
+        model = KMeans(k, random_state=seed, **start).fit(distinct, sample_weight=counts)
     # scikit-learn adds up its threads' shares in varying order, so take the means again.
     members = [model.labels_ == cluster for cluster in range(k)]
     return np.array([np.average(distinct[m], axis=0, weights=counts[m]) for m in members])

@@ -3,6 +3,7 @@
 The descriptions here are the comments in a new `study.toml` and the help in Dagster's launchpad.
 """
 
+import re
 from datetime import date
 from typing import Annotated, Literal, Self
 
@@ -21,6 +22,17 @@ def _community_names(names: list[str]) -> list[str]:
 
 
 Names = Annotated[list[str], AfterValidator(_community_names)]
+
+
+def _one_side(names: list[str]) -> list[str]:
+    if len(names) < 2 or not any(
+        all(re.fullmatch(rf"{side}\d+", n) for n in names) for side in "pr"
+    ):
+        raise ValueError('give two or more types of one side, as in ["p1", "p2"]')
+    return names
+
+
+TypeMerge = Annotated[list[str], AfterValidator(_one_side)]
 Kinds = Annotated[list[Literal["submission", "comment"]], Field(min_length=1)]
 
 
@@ -146,11 +158,17 @@ class Behavior(Section):
     )
     windows_per_break: int = Field(5, ge=2, description="Descriptive segmentation's pace.")
     stages: int = Field(6, ge=2, le=20, description="k for stages.")
+    merge_types: list[TypeMerge] = Field(
+        [], description='Types to treat as one, as in [["p1", "p2"]].'
+    )
+    merge_stages: list[Annotated[list[int], Field(min_length=2)]] = Field(
+        [], description="Stages to treat as one, as in [[2, 3]]."
+    )
     min_support: float = Field(
         0.1, ge=0.01, le=1, description="Share of a group that makes a pattern frequent."
     )
     freeze_at_users: int = Field(
-        200, ge=0, description="Users from which the period, types and stages are frozen."
+        100, ge=0, description="Users from which the types and stages are frozen."
     )
 
     @model_validator(mode="after")
@@ -165,16 +183,32 @@ class Behavior(Section):
 
 
 class Scorer(Section):
-    """Hugging Face classifiers, averaged. Without any, the built-in head is used."""
+    """Hugging Face classifiers, averaged; or a head. With neither, the built-in head."""
 
     models: list[str] = Field([], description="Hugging Face names, or folders.")
     labels: dict[str, float] = Field({}, description="The value of each label, by its name.")
-    max_tokens: int = Field(512, ge=16, le=32_768, description="Tokens read from a post.")
+    max_tokens: int = Field(512, ge=16, le=32_768, description="Tokens that a classifier reads.")
+    head: str = Field("", description="A file from `train` or `distill`, in place of models.")
+    evaluate_on: str = Field("", description="A CSV file of text and label for the card's metric.")
 
     @model_validator(mode="after")
-    def _labelled(self) -> Self:
+    def _one_kind(self) -> Self:
         if self.models and not self.labels:
             raise ValueError('say what each label is worth, as in labels = { "toxic" = 1 }')
+        if self.models and self.head:
+            raise ValueError("give either models or head")
+        return self
+
+
+class CustomScorer(Scorer):
+    reads: Literal["own", "reply", "answered"] = Field(
+        "own", description="The user's own posts, replies to them, or the posts that they answered."
+    )
+
+    @model_validator(mode="after")
+    def _has_a_model(self) -> Self:
+        if not self.models and not self.head:
+            raise ValueError("give models or head")
         return self
 
 
@@ -185,6 +219,23 @@ class Scorers(Section):
     received_information: Scorer = Field(Scorer(), description="A reply gives advice.")
     received_emotion: Scorer = Field(Scorer(), description="A reply gives comfort.")
     toxicity: Scorer = Field(Scorer(), description="Hateful or offensive language.")
+    custom: dict[Annotated[str, Field(pattern=r"^[a-z]+(_[a-z0-9]+)*$")], CustomScorer] = Field(
+        {},
+        description='Further variables, as in { anxiety = { head = "anxiety.npz" } }. Name them in '
+        "behavior.status, behavior.proactive or behavior.reactive.",
+    )
+
+    def by_variable(self) -> dict[str, Scorer]:
+        return {name: scorer for name, scorer in self if name != "custom"} | self.custom
+
+    @model_validator(mode="after")
+    def _new_names(self) -> Self:
+        taken = {*type(self).model_fields, "post_count", "interval_days", "response_count"}
+        taken |= {"response_time", "user_id", "window_index", "kind", "post_id", "role", "stage"}
+        taken |= {"items", "replies", "score", "value", "variable", "row"}
+        if clash := taken.intersection(self.custom):
+            raise ValueError(f"the name {clash.pop()} is taken; choose another for custom")
+        return self
 
 
 class Ui(Section):

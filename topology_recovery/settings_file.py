@@ -95,8 +95,8 @@ def render_settings(chosen: Mapping[str, Any]) -> str:
         lines += ["", f"[{title}]"]
         if title == "scorers":
             lines += [
-                "# With no models, a variable uses its built-in head. Otherwise its score is the",
-                "# mean over Hugging Face classifiers of each label's probability times its value.",
+                "# A variable uses its built-in head, or your own `head`, or the mean over Hugging",
+                "# Face `models` of each label's probability times its value.",
             ]
         for name, value in section.model_dump(mode="json").items():
             description = type(section).model_fields[name].description or ""

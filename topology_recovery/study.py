@@ -128,6 +128,10 @@ class Study:
         """A path from the settings, which is relative to the study."""
         return self.folder / Path(name).expanduser()
 
+    def model_source(self, name: str) -> str:
+        """What to hand to transformers: a folder if there is one, else a Hugging Face name."""
+        return str(self.locate(name)) if self.locate(name).is_dir() else name
+
     def all_releases(self) -> list[Path]:
         """Oldest first."""
         found = (path for path in self.releases.glob("[0-9]*-*") if path.is_dir())

@@ -44,7 +44,7 @@ def assign_groups(
         "no support post in the first half": ~pl.col("early_support"),
         "no post in the second half": ~pl.col("late"),
         f"under {min_posts_per_month:g} posts a month": (
-            pl.col("post_count") < min_posts_per_month * period.months
+            pl.col("post_count") < min_posts_per_month * period.observed_months
         ),
     }
     members, removed = apply_rules(authors, rules)

@@ -1,10 +1,11 @@
 """A pattern's impact on what follows it (section IV-B2)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 Pattern = tuple[int, ...]
 
@@ -15,17 +16,16 @@ class Sides(NamedTuple):
     user: np.ndarray
     is_latter: np.ndarray
     length: np.ndarray
-    positive: np.ndarray  # the sum of the positive weights in its decomposition
-    negative: np.ndarray  # the absolute sum of the negative ones
+    parts: sparse.csr_array  # (stretches, patterns): how often each is in its decomposition
 
 
-def decompose(stages: Pattern, weights: Mapping[Pattern, float]) -> list[Pattern]:
+def decompose(stages: Pattern, frequent: Collection[Pattern]) -> list[Pattern]:
     """Frequent patterns from left to right, the longest match first. Other stages are skipped."""
     found, at = [], 0
     while at < len(stages):
         end = at
         # Every prefix of a frequent pattern is frequent, so a match can grow stage by stage.
-        while end < len(stages) and stages[at : end + 1] in weights:
+        while end < len(stages) and stages[at : end + 1] in frequent:
             end += 1
         if end > at:
             found.append(stages[at:end])
@@ -33,42 +33,54 @@ def decompose(stages: Pattern, weights: Mapping[Pattern, float]) -> list[Pattern
     return found
 
 
-def all_sides(
-    sequences: Sequence[Pattern], weights: Mapping[Pattern, float]
-) -> dict[Pattern, Sides]:
-    """Split each sequence around each occurrence of each pattern in `weights`."""
+def occurrences(stages: Pattern, frequent: Collection[Pattern]) -> list[tuple[int, int]]:
+    """Where each frequent pattern starts and ends in a sequence, overlaps included."""
+    found = []
+    for start in range(len(stages)):
+        end = start + 1
+        while end <= len(stages) and stages[start:end] in frequent:
+            found.append((start, end))
+            end += 1
+    return found
+
+
+def all_sides(sequences: Sequence[Pattern], patterns: Sequence[Pattern]) -> list[Sides]:
+    """For each pattern, the sequences split around each of its occurrences."""
+    column = {pattern: index for index, pattern in enumerate(patterns)}
+    decompositions: list[list[int]] = []
 
     @cache
-    def weigh(stages: Pattern) -> tuple[int, float, float]:
-        found = [weights[pattern] for pattern in decompose(stages, weights)]
-        return len(stages), sum(w for w in found if w > 0), -sum(w for w in found if w < 0)
+    def numbered(stages: Pattern) -> tuple[int, int]:
+        decompositions.append([column[part] for part in decompose(stages, column)])
+        return len(stages), len(decompositions) - 1
 
-    rows: dict[Pattern, list[tuple[float, ...]]] = {pattern: [] for pattern in weights}
+    rows: list[list[tuple[int, ...]]] = [[] for _ in patterns]
     for user, stages in enumerate(sequences):
-        for start in range(len(stages)):
-            for end in range(start + 1, len(stages) + 1):
-                if stages[start:end] not in weights:
-                    break
-                rows[stages[start:end]] += [
-                    (user, 0, *weigh(stages[:start])),
-                    (user, 1, *weigh(stages[end:])),
-                ]
-    sides = {}
-    for pattern, found in rows.items():
-        user, is_latter, *rest = np.array(found, float).reshape(-1, 5).T
-        sides[pattern] = Sides(user.astype(int), is_latter.astype(bool), *rest)
-    return sides
+        for start, end in occurrences(stages, column):
+            both = (user, 0, *numbered(stages[:start])), (user, 1, *numbered(stages[end:]))
+            rows[column[stages[start:end]]] += both
+    stretch = np.repeat(np.arange(len(decompositions)), [len(parts) for parts in decompositions])
+    part = np.array([index for parts in decompositions for index in parts], int)
+    counts = sparse.csr_array(
+        (np.ones(len(part)), (stretch, part)), (len(decompositions), len(column))
+    )
+    tables = (np.array(found, int).reshape(-1, 4).T for found in rows)
+    return [
+        Sides(user, latter > 0, length, counts[number]) for user, latter, length, number in tables
+    ]
 
 
-def ratios(sides: Sides, draws: np.ndarray) -> np.ndarray:
-    """r_former and r_latter, (2, samples), where `draws` (samples, users) counts each user.
+def ratios(sides: Sides, weights: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """r_former and r_latter, (2, samples): positive weight over the size of the negative weight.
 
+    `draws` (samples, users) counts each user, and `weights` (samples, patterns) is positivity.
     Sides shorter than the mean side are dropped. A ratio with nothing negative is NaN.
     """
     counts = draws[:, sides.user].astype(float)
     kept = counts * (sides.length * counts.sum(axis=1)[:, None] >= (counts @ sides.length)[:, None])
     result = []
     for half in (~sides.is_latter, sides.is_latter):
-        positive, negative = kept @ (sides.positive * half), kept @ (sides.negative * half)
-        result.append(positive / np.where(negative > 0, negative, np.nan))
+        total = (kept * half) @ sides.parts * weights
+        positive, negative = np.maximum(total, 0).sum(axis=1), -np.minimum(total, 0).sum(axis=1)
+        result.append(positive / np.where(negative > 1e-12, negative, np.nan))
     return np.array(result)

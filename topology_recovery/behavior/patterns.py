@@ -90,6 +90,10 @@ class Comparison:
     def p_values(self, has: np.ndarray) -> np.ndarray:
         return cochran_mantel_haenszel(has, self.in_recovery, activity_strata(self.activity))
 
+    def significant(self, min_support: float) -> int:
+        """How many frequent patterns have q < 0.05."""
+        return int((q_values(self.p_values(self.holders(self.frequent(min_support)))) < 0.05).sum())
+
 
 def _runs(stages: Pattern) -> set[Pattern]:
     lengths = range(1, min(len(stages), LONGEST_PATTERN) + 1)
@@ -108,9 +112,13 @@ def mine_patterns(comparison: Comparison, min_support: float = 0.1) -> pl.DataFr
         )
     has = comparison.holders(patterns)
     positivity, p_value = comparison.positivity(has), comparison.p_values(has)
-    sides = all_sides(comparison.sequences, dict(zip(patterns, positivity.tolist(), strict=True)))
-    everyone = np.ones((1, len(comparison.sequences)))
-    former, latter = np.hstack([ratios(sides[pattern], everyone) for pattern in patterns])
+    everyone = np.ones((1, len(has)))
+    former, latter = np.hstack(
+        [
+            ratios(sides, positivity[None], everyone)
+            for sides in all_sides(comparison.sequences, patterns)
+        ]
+    )
     recovery, deterioration = has[comparison.in_recovery], has[~comparison.in_recovery]
     table = {
         "pattern": [pattern_name(pattern) for pattern in patterns],

@@ -1,6 +1,6 @@
 """The stretch of time that the behaviour analysis covers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 
 from topology_recovery.errors import NotEnoughData
@@ -22,6 +22,7 @@ class Period:
 
     start: datetime
     end: datetime
+    observed: tuple[datetime, datetime] | None = None
 
     @classmethod
     def of_days(cls, first: date, last: date) -> "Period":
@@ -60,6 +61,25 @@ class Period:
             return _month_start(_month_number(self.start) + int(self.months) // 2)
         return self.start + (self.end - self.start) / 2
 
-    def windows(self, window_days: int) -> int:
-        """Whole windows only: a short last one would look like a fall in activity."""
-        return (self.end - self.start).days // window_days
+    def covered(self, first_post: datetime, last_post: datetime) -> "Period":
+        """The part that lies in months with posts. Outside it, silence says nothing."""
+        first, last = (
+            _month_start(_month_number(first_post)),
+            _month_start(_month_number(last_post) + 1),
+        )
+        if not first < self.middle < last:
+            raise NotEnoughData(
+                f"The files reach from {first_post:%Y-%m} to {last_post:%Y-%m}, and the behaviour "
+                f"period needs posts on both sides of its middle, {self.middle:%Y-%m-%d}. Add "
+                "files, or change behavior.year."
+            )
+        return replace(self, observed=(max(self.start, first), min(self.end, last)))
+
+    @property
+    def observed_months(self) -> float:
+        return Period(*self.observed).months if self.observed else self.months
+
+    def windows(self, window_days: int) -> range:
+        """Whole, observed windows only: a short one would look like a fall in activity."""
+        first, last = ((end - self.start).days for end in self.observed or (self.start, self.end))
+        return range(-(-first // window_days), last // window_days)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from topology_recovery.behavior.training import FOLDS, Examples, fit_head, measure, out_of_fold
+from topology_recovery.behavior.training import Examples, train_head
 from topology_recovery.ingest.tables import read_table
 from topology_recovery.text.classifier import Classifier
 from topology_recovery.text.encoder import Encoder
@@ -65,7 +65,8 @@ RECIPES = {
         credit="Kayalvizhi and Thenmozhi; labelled by the task's annotators",
         licence="none stated",
         limits="Signs of depression in one text, not a diagnosis. Fitted on posts from "
-        "mental-health communities with the three levels weighted equally, so scores compare "
+        "mental-health communities with the three levels weighted equally and "
+        "probabilities sharpened, so scores compare "
         "with each other and are no prevalence.",
         strength=0.3,
         labels={"not depression": 1, "moderate": 2, "severe": 3},
@@ -144,8 +145,4 @@ def fit_built_in_heads(folder: Path) -> Iterator[tuple[str, Head]]:
             "labels": recipe.labels,
             **{key: getattr(recipe, key) for key in ("data", "credit", "licence", "limits")},
         }
-        predicted = out_of_fold(own, card, recipe.strength, extra)
-        card["quality"] = measure(own.targets.argmax(axis=1), predicted) | {
-            "method": f"{FOLDS}-fold cross-validation"
-        }
-        yield variable, fit_head(own + extra if extra else own, card, recipe.strength)
+        yield variable, train_head(own, card, [recipe.strength], extra)

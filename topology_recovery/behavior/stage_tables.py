@@ -3,10 +3,11 @@
 import numpy as np
 import polars as pl
 
+from topology_recovery.behavior.merging import merged_centers
 from topology_recovery.behavior.naming import cluster_names
 from topology_recovery.behavior.profiles import with_stages
 from topology_recovery.behavior.scaling import fit_scaler
-from topology_recovery.behavior.stages import Segmenter
+from topology_recovery.behavior.stages import Arrays, Segmenter
 
 
 def stage_deviations(method: Segmenter, stages: pl.DataFrame, k: int) -> np.ndarray:
@@ -17,16 +18,16 @@ def stage_deviations(method: Segmenter, stages: pl.DataFrame, k: int) -> np.ndar
     return np.array([fit_scaler((observed[stage == n + 1] - center) / scale)[0] for n in range(k)])
 
 
-def describe_stages(
-    method: Segmenter, stages: pl.DataFrame, deviations: np.ndarray
-) -> pl.DataFrame:
+def describe_stages(method: Segmenter, stages: pl.DataFrame, fit: Arrays) -> pl.DataFrame:
     """One row per stage and variable. Names come from the fit, so they last as long as it does."""
     windows, rows = with_stages(method.variables, stages), []
-    for index, name in enumerate(cluster_names(deviations, method.chosen.all)):
-        own, segments = windows.filter(stage=index + 1), stages.filter(stage=index + 1)
+    deviations = merged_centers(fit["deviations"], fit["numbers"])
+    names = cluster_names(np.array([*deviations.values()]), method.chosen.all)
+    for stage, name in zip(deviations, names, strict=True):
+        own, segments = windows.filter(stage=stage), stages.filter(stage=stage)
         rows += [
             {
-                "stage": index + 1,
+                "stage": stage,
                 "name": name,
                 "segments": len(segments),
                 "users": segments["user_id"].n_unique(),
@@ -34,6 +35,6 @@ def describe_stages(
                 "mean": own[variable].sort().mean(),
                 "deviation": deviation,
             }
-            for variable, deviation in zip(method.chosen.all, deviations[index], strict=True)
+            for variable, deviation in zip(method.chosen.all, deviations[stage], strict=True)
         ]
     return pl.DataFrame(rows, infer_schema_length=None)

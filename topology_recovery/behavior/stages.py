@@ -48,6 +48,10 @@ class Segmenter:
     def noise(self) -> np.ndarray:
         return noise_scale(self.by_user(self.observed()))
 
+    def stages(self, fit: Arrays) -> pl.DataFrame:
+        """These sequences' segments, each in the nearest of the fitted stages."""
+        return assign_stages(*self.segments(fit["noise"]), fit)
+
     def segments(self, noise: ArrayLike) -> tuple[pl.DataFrame, np.ndarray]:
         """Each segment's windows and whether the break before it is `supported`; and its
         Gaussian (segments, 2, inputs): the mean and variance of what was observed in it."""
@@ -100,17 +104,28 @@ def stage_vectors(gaussians: np.ndarray, fit: Arrays) -> np.ndarray:
 
 
 def fit_stages(
-    segments: pl.DataFrame, gaussians: np.ndarray, groups: pl.DataFrame, k: int, seed: int = 0
+    segments: pl.DataFrame,
+    gaussians: np.ndarray,
+    groups: pl.DataFrame,
+    k: int,
+    seed: int = 0,
+    earlier: Arrays | None = None,
 ) -> dict[str, np.ndarray]:
     """Scalers and centroids, the most positive stage first.
 
     Without two groups to compare, the stage with the lowest status (depression) comes first.
+    Stages that go on from an `earlier` fit keep its order.
     """
     fit = {
         "mean_scaler": fit_scaler(gaussians[:, 0]),
         "variance_scaler": fit_scaler(gaussians[:, 1]),
     }
+    fit["numbers"] = np.arange(k + 1)  # what each stage is merged into
     vectors = stage_vectors(gaussians, fit)
+    if earlier:
+        return fit | {
+            "centroids": k_means(vectors, k, seed, "segments", earlier=earlier["centroids"])
+        }
     centroids = k_means(vectors, k, seed, "segments")
     positivity = np.zeros(k)
     if can_compare(groups):
@@ -124,4 +139,5 @@ def fit_stages(
 
 def assign_stages(segments: pl.DataFrame, gaussians: np.ndarray, fit: Arrays) -> pl.DataFrame:
     """Stages are numbered from 1. Equal neighbours are not merged."""
-    return segments.with_columns(stage=assign(stage_vectors(gaussians, fit), fit["centroids"]) + 1)
+    nearest = assign(stage_vectors(gaussians, fit), fit["centroids"])
+    return segments.with_columns(stage=fit["numbers"][nearest + 1])

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from topology_recovery.behavior.merging import merged_centers
 from topology_recovery.behavior.naming import cluster_names
 from topology_recovery.behavior.types import (
     Arrays,
@@ -20,10 +21,14 @@ def describe_types(variables: pl.DataFrame, chosen: VariableSet, fit: Arrays) ->
     """One row per type and variable. Names come from the fit, so they last as long as it does."""
     rows = []
     for side in present_sides(chosen):
-        columns, centroids = side.columns(chosen), fit[f"{side.name}_centroids"]
-        names = [RESERVED_NAMES[side.reserved], *cluster_names(centroids, columns)]
+        columns = side.columns(chosen)
+        centroids = merged_centers(fit[f"{side.name}_centroids"], fit[f"{side.name}_numbers"])
+        names = [
+            RESERVED_NAMES[side.reserved],
+            *cluster_names(np.array([*centroids.values()]), columns),
+        ]
         ranks = type_ranks(variables, chosen, side, fit)
-        for rank, name in enumerate(names):
+        for rank, name in zip([0, *centroids], names, strict=True):
             windows = variables.filter(ranks == rank)
             rows += [
                 {
@@ -34,7 +39,7 @@ def describe_types(variables: pl.DataFrame, chosen: VariableSet, fit: Arrays) ->
                     "users": windows["user_id"].n_unique(),
                     "variable": column,
                     "mean": windows[column].sort().mean(),
-                    "centroid": centroids[rank - 1, index] if rank else None,
+                    "centroid": centroids[rank][index] if rank else None,
                 }
                 for index, column in enumerate(columns)
             ]

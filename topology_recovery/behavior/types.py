@@ -1,11 +1,12 @@
 """Proactive and reactive behaviour types, and the sequences made of them (section IV-A3)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from topology_recovery.behavior.merging import merged_numbers
 from topology_recovery.behavior.scaling import fit_scaler, standardize, variable_matrix
 from topology_recovery.behavior.variables import KEYS, VariableSet
 from topology_recovery.clustering import assign, k_means, spread
@@ -49,8 +50,12 @@ def fit_types(
     k: Mapping[str, int],
     log_counts: bool = True,
     seed: int = 0,
+    earlier: Arrays | None = None,
 ) -> dict[str, np.ndarray]:
-    """Each side's scaler and centroids, ordered along the centroids' first principal component."""
+    """Each side's scaler and centroids, ordered along the centroids' first principal component.
+
+    Types that go on from an `earlier` fit keep its order.
+    """
     fit = {"log_counts": np.array(log_counts)}
     for side in present_sides(chosen):
         matrix = variable_matrix(variables, side.columns(chosen), log_counts)
@@ -58,13 +63,25 @@ def fit_types(
         scaler = fit_scaler(matrix)
         what = f"windows that are not {side.reserved}"
         rows = standardize(matrix, scaler)
-        centroids = k_means(rows, k[side.name], seed, what)
-        axis = np.linalg.svd(centroids - centroids.mean(axis=0))[2][0]
-        # The count comes first among the variables, so low ranks lie next to the empty windows.
-        order = np.argsort(centroids @ axis * (1 if axis[0] >= 0 else -1))
-        fit |= {f"{side.name}_scaler": scaler, f"{side.name}_centroids": centroids[order]}
+        start = earlier[f"{side.name}_centroids"] if earlier else None
+        centroids = k_means(rows, k[side.name], seed, what, earlier=start)
+        if not earlier:
+            axis = np.linalg.svd(centroids - centroids.mean(axis=0))[2][0]
+            # The count is the first variable, so low ranks lie next to the empty windows.
+            centroids = centroids[np.argsort(centroids @ axis * (1 if axis[0] >= 0 else -1))]
+        fit |= {f"{side.name}_scaler": scaler, f"{side.name}_centroids": centroids}
         fit[f"{side.name}_spread"] = np.array(spread(rows, centroids))
-    return fit
+    return with_merges(fit, [])
+
+
+def with_merges(fit: Arrays, merges: Sequence[Sequence[str]]) -> dict[str, np.ndarray]:
+    """The fit with each of these lists of types, such as ["p1", "p2"], treated as one."""
+    merged = dict(fit)
+    for side in SIDES:
+        own = [[int(name[1:]) for name in merge] for merge in merges if merge[0][0] == side.name[0]]
+        k = len(fit.get(f"{side.name}_centroids", ()))
+        merged[f"{side.name}_numbers"] = merged_numbers(k, own, "behavior.merge_types")
+    return merged
 
 
 def standardized_rows(
@@ -77,7 +94,7 @@ def standardized_rows(
 def type_ranks(variables: pl.DataFrame, chosen: VariableSet, side: Side, fit: Arrays) -> np.ndarray:
     """Each window's type from 1, and 0 for the reserved type."""
     rows = standardized_rows(variables, chosen, side, fit)
-    ranks = assign(rows, fit[f"{side.name}_centroids"]) + 1
+    ranks = fit[f"{side.name}_numbers"][assign(rows, fit[f"{side.name}_centroids"]) + 1]
     return np.where(side.is_empty(variables, chosen), 0, ranks)
 
 

@@ -1,6 +1,6 @@
 """The ten behaviour variables per user and window (sections IV-A2 and IV-A3)."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -87,7 +87,8 @@ def link_posts(
     by another person, put in the window of the post that it answers) and `answered` (another's
     post that the member replied to).
     """
-    count = period.windows(window_days)
+    windows = period.windows(window_days)
+    count = len(windows)
     if count < MIN_WINDOWS:
         raise NotEnoughData(f"The period has {count} whole windows; stages need {MIN_WINDOWS}.")
     if count > MAX_WINDOWS:
@@ -99,7 +100,7 @@ def link_posts(
     items = (
         posts.filter(pl.col("user_id").is_in(members.implode()))
         .with_columns(window_index=window)
-        .filter(pl.col("window_index").is_between(0, count - 1))
+        .filter(pl.col("window_index").is_between(windows[0], windows[-1]))
     )
     counted = pl.col("kind").is_in(kinds)
     others = posts.filter(~pl.col("is_bot")).select(pl.all().name.prefix("other_"))
@@ -146,7 +147,12 @@ def link_posts(
 
 
 def window_variables(
-    links: pl.DataFrame, scores: pl.DataFrame, members: pl.Series, windows: int, window_days: int
+    links: pl.DataFrame,
+    scores: pl.DataFrame,
+    members: pl.Series,
+    windows: range,
+    window_days: int,
+    roles: Mapping[str, str] = SCORE_ROLES,
 ) -> pl.DataFrame:
     """One row per member and window. A mean over nothing is null, never zero.
 
@@ -157,16 +163,14 @@ def window_variables(
         links.join(scores, ["kind", "post_id"], how="left", maintain_order="left")
         .group_by(KEYS)
         .agg(
-            *(pl.col(name).filter(role == source).mean() for name, source in SCORE_ROLES.items()),
+            *(pl.col(name).filter(role == source).mean() for name, source in roles.items()),
             post_count=(role == "own").sum(),
             items=role.is_in(["own", "other_activity"]).sum(),
             replies=(role == "reply").sum(),
             response_time=pl.col("first_reply_hours").mean(),
         )
     )
-    grid = members.to_frame("user_id").join(
-        pl.DataFrame({"window_index": range(windows)}), how="cross"
-    )
+    grid = members.to_frame("user_id").join(pl.DataFrame({"window_index": windows}), how="cross")
     has_replies = (links["role"] == "reply").any()
     posts = pl.col("post_count").fill_null(0)
     return (
@@ -178,6 +182,11 @@ def window_variables(
             response_count=pl.when((posts > 0) & has_replies).then(pl.col("replies") / posts),
         )
         # Rounding removes the trace of the order in which threads added up the means.
-        .select(*KEYS, pl.col("depression", *PROACTIVE, *REACTIVE).cast(pl.Float64).round(9))
+        .select(
+            *KEYS,
+            pl.col(*dict.fromkeys(["depression", *PROACTIVE, *REACTIVE, *roles]))
+            .cast(pl.Float64)
+            .round(9),
+        )
         .sort(KEYS)
     )

@@ -11,6 +11,7 @@ import typer
 from typer import Argument, Option
 
 from topology_recovery import __version__
+from topology_recovery.cli import scorer_commands
 from topology_recovery.errors import StudyError
 from topology_recovery.study import Study
 
@@ -172,18 +173,7 @@ def ui(
     serve(Study.open(folder), port)
 
 
-@app.command()
-def fit_heads(
-    labelled: Annotated[Path, Argument(help="The folder of public labelled sets.")],
-    output: Annotated[Path, Argument(help="The folder to write the six heads to.")],
-) -> None:
-    """Fit the built-in scorers again from their labelled data."""
-    from topology_recovery.behavior.recipes import fit_built_in_heads
-
-    output.mkdir(parents=True, exist_ok=True)
-    for variable, head in fit_built_in_heads(labelled):
-        head.save(output / f"{variable}.npz")
-        print(variable, "{metric} {value} [{low}, {high}]".format(**head.card["quality"]))
+app.add_typer(scorer_commands.app)
 
 
 class _Terminal(logging.Handler):

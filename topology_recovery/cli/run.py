@@ -42,12 +42,13 @@ def refresh(study: Study, names: Sequence[str] = (), refit: bool = False) -> Pat
 
 
 @contextmanager
-def current(study: Study, node: Node) -> Iterator[Workspace]:
-    """The study with this asset up to date and holding data, for the commands that build on one."""
+def current(study: Study, *nodes: Node) -> Iterator[Workspace]:
+    """The study with these assets up to date and holding data, for what builds on them."""
     with open_workspace(study) as workspace:
-        materialize(workspace, list(plan([node], workspace)))
-        if shortfall := workspace.records[node.name].shortfall:
-            raise StudyError(shortfall)
+        materialize(workspace, list(plan(nodes, workspace)))
+        for node in nodes:
+            if shortfall := workspace.records[node.name].shortfall:
+                raise StudyError(shortfall)
         yield workspace
 
 

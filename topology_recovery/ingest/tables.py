@@ -14,6 +14,7 @@ from topology_recovery.errors import StudyError
 
 MAX_BYTES = 512 * 2**20
 HEADER_WITHIN_ROWS = 30
+_NO_SEPARATOR = "\x1f"  # for a table of one column
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(%s\d{3})+$"
 
@@ -85,12 +86,12 @@ class TextTable:
 def read_table(path: Path, required: Sequence[str]) -> TextTable:
     """Read the table under the first row that names all the required columns."""
     text = read_text(path)
-    for separator in ",;\t|":
+    for separator in ",;\t|" + _NO_SEPARATOR:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
         try:
             for _, row in zip(range(HEADER_WITHIN_ROWS), reader, strict=False):
                 header = [column_name(cell) for cell in row]
-                if set(required) <= set(header) and (len(header) > 1 or separator == "|"):
+                if set(required) <= set(header) and (len(header) > 1 or separator == _NO_SEPARATOR):
                     return _table(path.name, header, [(reader.line_num, r) for r in reader])
         except csv.Error as error:
             raise StudyError(f"{path.name}, line {reader.line_num}: {error}.") from None
@@ -106,7 +107,7 @@ def _table(name: str, header: list[str], numbered: list[tuple[int, list[str]]]) 
     named = {column: index for index, column in enumerate(header) if column}
     lines, rows = [], []
     for line, row in numbered:
-        if not "".join(row).strip():
+        if not "".join(row).strip() and not (len(header) == 1 and row == [""]):
             continue
         if len(row) <= max(named.values()) or "".join(row[len(header) :]).strip():
             raise StudyError(

@@ -1,7 +1,5 @@
 """The report's sections on behaviour stages."""
 
-from typing import Any
-
 import polars as pl
 
 from topology_recovery.privacy import SMALLEST_CELL, is_small, people
@@ -12,18 +10,14 @@ from topology_recovery.release.blocks import (
     Plot,
     Results,
     Section,
-    Text,
     count_rows,
     flow,
     interval,
     missing,
     number,
-    probability,
     words,
 )
-from topology_recovery.release.plots import pattern_shares, stage_heatmap, type_heatmap
-
-PATTERNS_SHOWN = 40
+from topology_recovery.release.plots import stage_heatmap, type_heatmap
 
 
 def groups_section(results: Results) -> Section:
@@ -55,12 +49,38 @@ def groups_section(results: Results) -> Section:
     return Section(title, blocks)
 
 
-def _cluster_rows(clusters: pl.DataFrame, *columns: str) -> list[list[str]]:
-    rows = clusters.select(*columns, "users").unique(maintain_order=True).rows()
-    return [
-        [str(key), *((HIDDEN,) * 2 if is_small(users) else (name, f"{size:,}")), people(users)]
-        for key, name, size, users in rows
+def _cluster_rows(results: Results, clusters: pl.DataFrame, *columns: str) -> list[list[str]]:
+    stability = {row["cluster"]: row for row in results.table("cluster_stability").to_dicts()}
+    rows = []
+    for key, name, size, users in (
+        clusters.select(*columns, "users").unique(maintain_order=True).rows()
+    ):
+        fitted = stability.get(str(key))
+        checks = (
+            [
+                number(fitted["stability"]),
+                f"{fitted['most_similar']} ({number(fitted['similarity'])})",
+            ]
+            if fitted
+            else ["–", "–"]
+        )
+        described = (HIDDEN, HIDDEN) if is_small(users) else (name, f"{size:,}")
+        rows.append([str(key), *described, people(users), *checks])
+    return rows
+
+
+def _diagnostics(results: Results) -> Grid:
+    table = pl.concat([results.table("type_diagnostics"), results.table("stage_diagnostics")])
+    cells = {
+        (name, k): f"{number(silhouette)} / {number(similarity)} / {shares[-1]:.0%}"
+        for name, k, silhouette, similarity, shares in table.rows()
+    }
+    names = table["clustering"].unique(maintain_order=True)
+    rows = [
+        [str(k), *(cells.get((name, k), "–") for name in names)] for k in table["k"].unique().sort()
     ]
+    note = "Silhouette / largest cosine between two centroids / share of the smallest cluster."
+    return Grid("Choosing the number of clusters", ["k", *map(str.capitalize, names)], rows, note)
 
 
 def stages_section(results: Results) -> Section:
@@ -81,72 +101,28 @@ def stages_section(results: Results) -> Section:
         [
             Grid(
                 "Behaviour types",
-                ["Type", "In words", "Windows", "Users"],
-                _cluster_rows(types, "type", "name", "windows"),
+                ["Type", "In words", "Windows", "Users", "Stability", "Most like (cosine)"],
+                _cluster_rows(results, types, "type", "name", "windows"),
+                "Stability is the overlap with the same cluster in resamples of the users: above "
+                "0.75 is stable, and below 0.5 the cluster should not be interpreted.",
                 text_columns=2,
             ),
             Plot("Each type's centre, in standard deviations from the mean.", type_heatmap(types)),
             Grid(
                 "Stages",
-                ["Stage", "In words", "Segments", "Users"],
-                _cluster_rows(stages, "stage", "name", "segments"),
+                ["Stage", "In words", "Segments", "Users", "Stability", "Most like (cosine)"],
+                _cluster_rows(results, stages, "stage", "name", "segments"),
                 f"Stages are numbered {ordered}. A user has {facts['segments per user']} segments "
                 f"on average. The segmentation describes, and would split pure noise too: "
                 f"{facts['supported breaks'] / max(facts['breaks'], 1):.0%} of its breaks are "
-                "supported by a test of a shift in mean.",
+                "supported by a test of a shift in mean. "
+                f"{facts['share of users with one']:.0%} of users have a supported break, and "
+                f"{facts['the same with shuffled windows']:.0%} do after their windows are "
+                "shuffled. Only the difference is evidence of lasting change.",
                 text_columns=2,
             ),
             Plot("Each stage, in standard deviations from the mean window.", stage_heatmap(stages)),
-        ],
-    )
-
-
-def impact_in_words(impact: float | None) -> str:
-    if impact is None:
-        return "undefined"
-    direction = "worse after" if impact > 0 else "better after" if impact < 0 else "no change"
-    return f"{number(impact, sign=True)} ({direction})"
-
-
-def pattern_row(row: dict[str, Any]) -> list[str]:
-    cells = [
-        f"{row['recovery_share']:.0%}",
-        f"{row['deterioration_share']:.0%}",
-        number(row["positivity"], sign=True),
-        probability(row["q_value"]),
-        impact_in_words(row["impact"]),
-    ]
-    for index, group in enumerate(("recovery", "deterioration")):
-        if is_small(row[f"{group}_users"]):
-            # Positivity would give the hidden share away.
-            cells[index], cells[2] = f"<{SMALLEST_CELL} users", HIDDEN
-            cells[3] = "<0.05" if row["q_value"] < 0.05 else "0.05 or more"
-    if row["recovery_users"] + row["deterioration_users"] < SMALLEST_CELL:
-        cells[4] = HIDDEN
-    return [row["pattern"].replace("-", " → "), *cells]
-
-
-def patterns_section(results: Results) -> Section:
-    title = "Behaviour: patterns"
-    if reason := results.shortfall("patterns"):
-        return Section(title, [missing(reason)])
-    patterns = results.table("patterns")
-    shown = patterns.with_row_index().sort("p_value", "index").head(PATTERNS_SHOWN).sort("index")
-    return Section(
-        title,
-        [
-            Text(
-                f"{len(patterns)} patterns are frequent. {(patterns['q_value'] < 0.05).sum()} "
-                "of them differ between the groups at q < 0.05, at equal activity."
-            ),
-            Plot("The patterns whose shares differ most.", pattern_shares(patterns)),
-            Grid(
-                f"The {len(shown)} patterns with the smallest p-values",
-                ["Stages", "Recovery", "Deterioration", "Positivity", "q", "Impact"],
-                [pattern_row(row) for row in shown.iter_rows(named=True)],
-                "Positivity is the recovery share less the deterioration share. Impact compares "
-                "the balance of positive and negative patterns before and after.",
-            ),
+            _diagnostics(results),
         ],
     )
 
@@ -154,27 +130,14 @@ def patterns_section(results: Results) -> Section:
 def scorers_section(results: Results) -> Section:
     rows = []
     for variable, card in results.facts("post_scores").get("scorers", {}).items():
-        if "classifiers" in card:
-            rows.append(
-                [
-                    words(variable),
-                    ", ".join(card["classifiers"]),
-                    "See the models' own cards.",
-                    "not measured",
-                ]
+        measured = "not measured; see scorers' evaluate_on"
+        if quality := card["quality"]:
+            measured = (
+                f"{quality['metric']} {interval(quality['value'], quality['low'], quality['high'])}"
+                f", by {quality['method']} on {quality['texts']:,} texts"
             )
-            continue
-        quality = card["quality"]
-        measured = interval(quality["value"], quality["low"], quality["high"])
-        rows.append(
-            [
-                words(variable),
-                f"{card['data']}. {card['credit']}. Licence: {card['licence']}.",
-                card["limits"],
-                f"{quality['metric']} {measured}, by {quality['method']} "
-                f"on {quality['texts']:,} texts",
-            ]
-        )
+        source = f"{card['data']}. {card['credit']}. Licence: {card['licence']}."
+        rows.append([words(variable), source, card["limits"], measured])
     header = ["Variable", "Data and credit", "Limits", "Quality, with 95% interval"]
     return Section(
         "Behaviour: the text scorers",

@@ -9,11 +9,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from topology_recovery.privacy import people
 from topology_recovery.release.behavior_report import (
     groups_section,
-    patterns_section,
     scorers_section,
     stages_section,
 )
 from topology_recovery.release.blocks import Block, Grid, Results, Section, Text
+from topology_recovery.release.pattern_report import patterns_section, transitions_section
 from topology_recovery.release.plots import as_svg
 from topology_recovery.release.topology_report import (
     cohort_section,
@@ -38,6 +38,7 @@ SECTIONS = (
     groups_section,
     stages_section,
     patterns_section,
+    transitions_section,
     scorers_section,
 )
 

@@ -11,15 +11,6 @@ import numpy as np
 from topology_recovery.errors import StudyError
 from topology_recovery.text.lexical import Terms
 
-SCORED_VARIABLES = (
-    "depression",
-    "sought_information",
-    "sought_emotion",
-    "received_information",
-    "received_emotion",
-    "toxicity",
-)
-
 
 def built_in_head(variable: str) -> Path:
     return Path(__file__).parent / "heads" / f"{variable}.npz"

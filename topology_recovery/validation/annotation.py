@@ -31,7 +31,7 @@ def sequence_id(user_id: str, posts: int, pseudonyms: Pseudonyms) -> str:
 
 def choose_sequences(users: pl.DataFrame, count: int, pseudonyms: Pseudonyms) -> pl.DataFrame:
     """Up to half `improved`, the rest `not_improved`, in an order that does not show which."""
-    ids = [sequence_id(*row, pseudonyms) for row in users.select("user_id", "post_count").rows()]
+    ids = [sequence_id(u, n, pseudonyms) for u, n in users.select("user_id", "post_count").rows()]
     users = users.with_columns(sequence=pl.Series(ids, dtype=pl.String)).sort("sequence")
     improved = users.filter(label="improved").head(count // 2)
     chosen = pl.concat([improved, users.filter(label="not_improved").head(count - len(improved))])

@@ -30,21 +30,24 @@ _NOT_ASSERTED = re.compile(
         # conditions
           if | unless | whether | until | till | when | whenever | once(?!\ (?:again|more))
         | before | every\ time | each\ time | as\ soon\ as | so\ that | in\ case | by\ the\ time
+        | provided | as\ long\ as | could\ it\ be | as\ far\ as
         # wishes
         | wish\w* | hope | hoping | hoped | hopefully | pray\w* | would\ love | fingers\ crossed
         | want(?:s|ed)?(?!\ to\ (?:\w+\ ){0,4}(?:say|share|report)) | wanna | wait\w*\ for
         | imagin\w+ | dream\w* | one\ day | some\ ?day
         # pretence
-        | pretend\w* | (?<!gonna\ )(?<!to\ )lie[ds]? | lying | fak(?:e|ing) | act(?:ing)?
+        | pretend\w* | (?<!gonna\ )(?<!to\ )(?<!not\ )lie[ds]? | lying | fak(?:e|ing)
+        | act(?:ing)? | keep\ saying | so\ (?:\w+\ ){1,2}think
         | appearance | impression | illusion | (?:kidding|fooling)\ myself | convinc\w+
-        | (?<!not\ )believes? | (?:seem|look|sound)s?\ like | as\ though | on\ (?:paper|the\ outside)
+        | (?<!not\ )believes? | (?:seem|look|sound)s?\ like | as\ though
+        | on\ (?:paper|the\ outside|instagram|social\ media)
         # doubt and denial
         | doubt\w* | maybe | perhaps | suppos\w+ | assum\w+ | thought | no\ (?:way|sign)
-        | not\ that | neither | nor | (?<!can\ )not\ believe
+        | nothing\ in | not\ that | neither | nor | (?<!can\ )not\ believe
         | (?:not|never)\ (?:\w+\ ){0,4}(?:think|say|feel|sure|mean|know|like|claim|seem)\w*
         # other people's words and lives
         | (?:tell|tells|telling|told)\ \w+ | says | said | claims? | thinks | insists? | ask(?:s|ed)
-        | (?:i|i\ just|and|they|people|everyone|friends|parents|doctors|you)\ say(?:ing)?(?!\ that)
+        | (?:i|i\ just|and)\ say(?:ing)?(?!\ that)
         | (?:they|people|everyone|friends|parents|doctors|you)\ (?:\w+\ )?(?:think|say\w*)
         | according\ to | announc\w+ | wrote | texted | (?:was|were)\ like | to\ hear | congrat\w+
         | you\ (?:can|will|might) | you'll
@@ -54,7 +57,8 @@ _NOT_ASSERTED = re.compile(
 _SOMEONE_ELSES = re.compile(r"\b(?:your|his|her|their|\w+'s) (?:\w+ )?$")
 # Words after the phrase that give it another meaning or another subject.
 _ANOTHER_MEANING = re.compile(
-    r"""^\ (?: (?:if|when|whenever|knowing|off|soon|academically|and\ (?:forth|worse)|as\ an?|for\ a\ (?:while|bit|few))\b
+    r"""^\ (?: (?:if|when|whenever|knowing|off|soon|academically|and\ (?:forth|worse)
+          |as\ an?|for\ a\ (?:while|bit|few))\b
         | at\ (?!last|least|home|the\ moment) | about\ (?!myself|life|things|my\ life)
         | than\ (?!(?:i|it|they|ever|before|last|a|yesterday)\b)
         | (?:grades|marks|scores|results|qualified|prepared|equipped|suited|informed)\b
@@ -63,6 +67,7 @@ _ANOTHER_MEANING = re.compile(
           (?:class|school|college|math|calc|chem|physics|course|exam|test|game|essay|project
             |thesis|surgery|flu|cold|covid|injury|grade)
         | on\ (?!my\ (?:med|new)|med|the|this|\d)
+        | (?:most|some|all)\ of\ the | to\ (?:hear|see|help|report)
         | (?:all\ )?my\ (?!mental|mood|life|depr|anx|sleep|old\ self)
         | (?:(?:out\ )?(?:for|with)\ )?(?:you|your|him|her|them|his|their|people|others)\b
           (?!\ (?:guys|all)) )""",
@@ -72,7 +77,8 @@ _TAKEN_BACK = re.compile(
     r"\b(?:but|until|only to|and then|and now|now i)\b.*"
     r"\b(?:worse|relaps|crash|return|fell apart|square one|rock bottom|(?:came|is|it is|am) back)"
     r"|\bbut (?:i am|they are|it is|i do) not\W*$|\b(?:is|was) a lie\b|\bnone of it\b"
-    r"|\b(?:just kidding|yeah right|said no one|take (?:it|that) back|or so|or at least that)\b|/s\b"
+    r"|\b(?:just kidding|yeah right|said no one|take (?:it|that) back|or so|or at least that)\b"
+    r"|/s\b|\baged like milk"
 )
 
 

@@ -47,7 +47,8 @@ def mean_difference(
     if covariates is None:
         test = stats.ttest_ind(values[group], values[~group], equal_var=False)
         difference = values[group].mean() - values[~group].mean()
-        return Estimate(difference, *test.confidence_interval(), test.pvalue)
+        low, high = test.confidence_interval()
+        return Estimate(difference, low, high, test.pvalue)
     design = _design(group, covariates)
     solver = np.linalg.pinv(design)
     residuals = values - design @ (solver @ values)
