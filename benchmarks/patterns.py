@@ -48,7 +48,8 @@ def main() -> None:
         hits += Comparison.of(stages, groups).significant(0.1) > 0
         unadjusted += Comparison.of(stages, groups.with_columns(post_count=1)).significant(0.1) > 0
     print(
-        f"synthetic groups that differ only in activity: {hits} of {RUNS} ({unadjusted} unstratified)"
+        f"synthetic groups that differ only in activity: {hits} of {RUNS} "
+        f"({unadjusted} unstratified)"
     )
 
 

@@ -23,8 +23,8 @@ SWEARING = r"(?i)(fuck|shit|bitch|\bass\b|asshole|damn|crap|dick|bastard|piss|cu
 def main() -> None:
     study, count = Study.open(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) > 2 else 1000
     with duckdb.connect(study.warehouse, read_only=True) as warehouse:
-        query = "SELECT DISTINCT model_text(text) AS t FROM raw_posts WHERE text NOT NULL ORDER BY md5(t)"
-        texts = warehouse.sql(query).pl()["t"]
+        query = "SELECT DISTINCT model_text(text) AS t FROM raw_posts WHERE text NOT NULL"
+        texts = warehouse.sql(f"{query} ORDER BY md5(t)").pl()["t"]
     head, teacher = (Scoring(study, parse_settings({"preset": p})) for p in ("default", "paper"))
     ours, theirs = (s.scores("toxicity", texts.head(count).to_list()) for s in (head, teacher))
     print(
@@ -35,7 +35,8 @@ def main() -> None:
     sad = texts.filter(texts.str.contains(SAD) & ~texts.str.contains(SWEARING)).head(count)
     scores = head.scores("toxicity", sad.to_list())
     print(
-        f"{len(sad):,} sad posts without swearing: median {np.median(scores):.3f}, above 0.5: {np.mean(scores > 0.5):.1%}"
+        f"{len(sad):,} sad posts without swearing: median {np.median(scores):.3f}, "
+        f"above 0.5: {np.mean(scores > 0.5):.1%}"
     )
 
 

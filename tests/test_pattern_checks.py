@@ -89,7 +89,7 @@ def test_triggers_find_the_variable_and_only_common_words():
         ["user_id", "window_index"],
         orient="row",
     )
-    after = windows["window_index"] >= 3
+    after = windows["window_index"].to_numpy() >= 3
     variables = windows.with_columns(
         calm=random.normal(size=150), jump=after * 5 + random.normal(size=150)
     )
@@ -97,7 +97,7 @@ def test_triggers_find_the_variable_and_only_common_words():
     assert top["variable"] == "jump" and top["low"] > 1.4 and other["low"] < 0 < other["high"]
     rare = windows["user_id"].str.slice(1).cast(int) < 19
     texts = [
-        f"The weather u/abcdef {'Exams' if a else 'holiday'} {'zebra' * (a and r)}"
+        f"The weather u/abcdef {'Exams' if a else 'holiday'} {'zebra' * bool(a and r)}"
         for a, r in zip(after, rare, strict=True)
     ]
     terms = term_triggers(stages, windows.with_columns(text=pl.Series(texts)).iter_slices(40))

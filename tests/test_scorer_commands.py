@@ -83,8 +83,8 @@ def test_a_trained_head_becomes_the_status_beside_another_trajectory_encoder(
     refresh(study, ["stages", "embeddings"])
     means = query(
         study,
-        """SELECT avg(anxiety) FROM post_scores JOIN raw_posts USING (kind, post_id)
-           GROUP BY regexp_matches(text, 'heart|breath') ORDER BY regexp_matches(any_value(text), 'heart|breath')""",
+        """SELECT avg(anxiety), regexp_matches(text, 'heart|breath') AS anxious
+           FROM post_scores JOIN raw_posts USING (kind, post_id) GROUP BY 2 ORDER BY 2""",
     ).to_series()
     assert (
         means[1] > means[0] + 0.05 and "anxiety" in query(study, "FROM behavior_sequences").columns
