@@ -11,7 +11,6 @@ from topology_recovery.assets.stages import (
     SEGMENTER_PARENTS,
     SEGMENTER_SETTINGS,
     segmenter,
-    stage_fit,
     stages,
 )
 from topology_recovery.assets.step import Step
@@ -71,13 +70,17 @@ def patterns(step: Step) -> Result:
     """Runs of stages, compared between the recovery and deterioration groups."""
     from topology_recovery.behavior import pattern_checks as checks
     from topology_recovery.behavior.flows import pattern_flows
-    from topology_recovery.behavior.patterns import Comparison, mine_patterns
+    from topology_recovery.behavior.patterns import Comparison, mine_patterns, parse_pattern
+    from topology_recovery.behavior.stages import with_stage_merges
 
     staged, groups, seed = step.read(stages), step.read(behavior_groups), step.settings.study.seed
     comparison, support = Comparison.of(staged, groups), step.settings.behavior.min_support
     found = mine_patterns(comparison, support)
-    runs = [tuple(map(int, name.split("-"))) for name in found["pattern"]]
-    method, fit = segmenter(step), stage_fit(step, step.fit_of(stages).arrays)
+    runs = [parse_pattern(name) for name in found["pattern"]]
+    method, fit = (
+        segmenter(step),
+        with_stage_merges(step.fit_of(stages).arrays, step.settings.behavior.merge_stages),
+    )
     early, early_groups = checks.first_half(method.variables, groups)
     parts = [
         checks.impact_intervals(comparison, runs, seed),

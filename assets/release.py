@@ -11,6 +11,8 @@ import polars as pl
 
 from topology_recovery.assets.analyses import ANALYSES
 from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.sequences import behavior_types
+from topology_recovery.assets.stages import stages
 from topology_recovery.assets.step import Step
 from topology_recovery.digests import digest, file_checksum
 from topology_recovery.resources.database import quoted
@@ -121,6 +123,12 @@ def _copy_tables(step: Step, path: Path, about: list[object]) -> None:
             "CREATE TABLE results.about AS SELECT ? AS release_id, ? AS synthetic, ? AS sharing",
             about,
         )
+        connection.execute("CREATE TABLE results.fits (asset VARCHAR, name VARCHAR, content JSON)")
+        for node in (behavior_types, stages):
+            arrays = {} if step.record(node).shortfall else step.fit_of(node).arrays
+            for name, array in arrays.items():
+                row = [node.name, name, json.dumps(array.tolist())]
+                connection.execute("INSERT INTO results.fits VALUES (?, ?, ?)", row)
         connection.execute("DETACH results")
 
 

@@ -1,7 +1,6 @@
 """Segments, their stages, and what each stage consists of."""
 
 from dataclasses import replace
-from functools import cache
 from typing import TYPE_CHECKING
 
 from topology_recovery.assets.groups import behavior_groups
@@ -14,8 +13,7 @@ from topology_recovery.assets.sequences import (
     read_variables,
     type_fit,
 )
-from topology_recovery.assets.step import Arrays, Step
-from topology_recovery.behavior.merging import merged_numbers
+from topology_recovery.assets.step import Step
 from topology_recovery.clustering import diagnostics
 from topology_recovery.resources.tables import Table
 
@@ -76,14 +74,6 @@ def segmenter(step: Step) -> "Segmenter":
     return Segmenter(*read_variables(step), types, chosen.segmentation, chosen.windows_per_break)
 
 
-def stage_fit(step: Step, arrays: Arrays) -> Arrays:
-    merges = step.settings.behavior.merge_stages
-    return {
-        **arrays,
-        "numbers": merged_numbers(len(arrays["centroids"]), merges, "behavior.merge_stages"),
-    }
-
-
 @table_asset(
     STAGES,
     STAGE_SUMMARIES,
@@ -101,31 +91,22 @@ def stage_fit(step: Step, arrays: Arrays) -> Arrays:
 def stages(step: Step) -> Result:
     """Greedy Gaussian Segmentation of each sequence, then k-means over all segments."""
     from topology_recovery.behavior.pattern_checks import shuffled_windows
-    from topology_recovery.behavior.stage_tables import describe_stages, stage_deviations
-    from topology_recovery.behavior.stages import assign_stages, fit_stages, stage_vectors
+    from topology_recovery.behavior.stage_tables import describe_stages, fit_described_stages
+    from topology_recovery.behavior.stages import stage_vectors, with_stage_merges
 
-    method, groups, seed = segmenter(step), step.read(behavior_groups), step.settings.study.seed
-    segment = cache(method.segments)
-
-    def fit(earlier: Arrays | None) -> Arrays:
-        noise = method.noise()
-        segments, gaussians = segment(tuple(noise))
-        fitted = fit_stages(
-            segments, gaussians, groups, step.settings.behavior.stages, seed, earlier
-        )
-        staged = assign_stages(segments, gaussians, fitted)
-        deviations = stage_deviations(method, staged, len(fitted["centroids"]))
-        return fitted | {"noise": noise, "deviations": deviations}
-
-    chosen = step.settings.behavior
-    # The paper's segmentation reads the types, so merging them changes what a stage is.
-    shape = chosen.merge_types if chosen.segmentation == "paper" else None
-    arrays = stage_fit(
-        step, step.fit(fit, freeze=len(groups) >= chosen.freeze_at_users, shape=shape).arrays
+    method, groups = segmenter(step), step.read(behavior_groups)
+    chosen, seed = step.settings.behavior, step.settings.study.seed
+    fit = step.fit(
+        lambda earlier: fit_described_stages(
+            method, method.noise(), groups, chosen.stages, seed, earlier
+        ),
+        freeze=len(groups) >= chosen.freeze_at_users,
+        # The paper's segmentation reads the types, so merging them changes what a stage is.
+        shape=chosen.merge_types if chosen.segmentation == "paper" else None,
     )
+    arrays = with_stage_merges(fit.arrays, chosen.merge_stages)
+    staged, (_, gaussians) = method.stages(arrays), method.segments(arrays["noise"])
     shuffled = replace(method, variables=shuffled_windows(method.variables, seed)).stages(arrays)
-    segments, gaussians = segment(tuple(arrays["noise"]))
-    staged = assign_stages(segments, gaussians, arrays)
     return Result(
         {
             STAGES: staged,

@@ -25,6 +25,10 @@ def pattern_name(pattern: Pattern) -> str:
     return "-".join(map(str, pattern))
 
 
+def parse_pattern(name: str) -> Pattern:
+    return tuple(map(int, name.split("-")))
+
+
 def can_compare(groups: pl.DataFrame) -> bool:
     return all((groups["group"] == name).sum() >= SMALLEST_GROUP for name in COMPARED)
 

@@ -7,7 +7,7 @@ from topology_recovery.behavior.merging import merged_centers
 from topology_recovery.behavior.naming import cluster_names
 from topology_recovery.behavior.profiles import with_stages
 from topology_recovery.behavior.scaling import fit_scaler
-from topology_recovery.behavior.stages import Arrays, Segmenter
+from topology_recovery.behavior.stages import Arrays, Segmenter, assign_stages, fit_stages
 
 
 def stage_deviations(method: Segmenter, stages: pl.DataFrame, k: int) -> np.ndarray:
@@ -16,6 +16,21 @@ def stage_deviations(method: Segmenter, stages: pl.DataFrame, k: int) -> np.ndar
     center, scale = fit_scaler(observed)
     stage = with_stages(method.variables, stages)["stage"].to_numpy()
     return np.array([fit_scaler((observed[stage == n + 1] - center) / scale)[0] for n in range(k)])
+
+
+def fit_described_stages(
+    method: Segmenter,
+    noise: np.ndarray,
+    groups: pl.DataFrame,
+    k: int,
+    seed: int = 0,
+    earlier: Arrays | None = None,
+) -> Arrays:
+    """All that places and names stages: the noise scale, scalers, centroids and deviations."""
+    segments, gaussians = method.segments(noise)
+    fit = fit_stages(segments, gaussians, groups, k, seed, earlier)
+    deviations = stage_deviations(method, assign_stages(segments, gaussians, fit), k)
+    return fit | {"noise": noise, "deviations": deviations}
 
 
 def describe_stages(method: Segmenter, stages: pl.DataFrame, fit: Arrays) -> pl.DataFrame:

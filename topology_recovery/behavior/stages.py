@@ -1,13 +1,13 @@
 """Sequences to segments, and segments to stages (section IV-B1)."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
 
 from topology_recovery.behavior.break_test import noise_scale, supported_breaks
+from topology_recovery.behavior.merging import merged_numbers
 from topology_recovery.behavior.patterns import can_compare
 from topology_recovery.behavior.scaling import fit_scaler, standardize, variable_matrix
 from topology_recovery.behavior.segmentation import ggs, interpolated, paper_bounds
@@ -30,6 +30,14 @@ class Segmenter:
     types: Arrays
     method: str = "descriptive"
     windows_per_break: int = 5
+    _found: dict[bytes, tuple[pl.DataFrame, np.ndarray]] = field(default_factory=dict, init=False)
+
+    def with_types(self, types: Arrays) -> "Segmenter":
+        """Only the paper's method reads the types, so the other keeps the segments it has found."""
+        changed = replace(self, types=types)
+        if self.method != "paper":
+            changed._found.update(self._found)
+        return changed
 
     def observed(self) -> np.ndarray:
         return variable_matrix(self.variables, self.chosen.all, bool(self.types["log_counts"]))
@@ -52,10 +60,14 @@ class Segmenter:
         """These sequences' segments, each in the nearest of the fitted stages."""
         return assign_stages(*self.segments(fit["noise"]), fit)
 
-    def segments(self, noise: ArrayLike) -> tuple[pl.DataFrame, np.ndarray]:
+    def segments(self, noise: np.ndarray) -> tuple[pl.DataFrame, np.ndarray]:
         """Each segment's windows and whether the break before it is `supported`; and its
         Gaussian (segments, 2, inputs): the mean and variance of what was observed in it."""
-        scaled = self.observed() / np.asarray(noise)
+        if (key := noise.tobytes()) not in self._found:
+            self._found[key] = self._segment(self.observed() / noise)
+        return self._found[key]
+
+    def _segment(self, scaled: np.ndarray) -> tuple[pl.DataFrame, np.ndarray]:
         inputs = self.events() if self.method == "paper" else scaled
         starts: list[int] = []
         supported: list[bool | None] = []
@@ -135,6 +147,13 @@ def fit_stages(
             visited = visits.join(members, "user_id", how="semi")["stage"]
             positivity += sign * np.bincount(visited, minlength=k) / len(members)
     return fit | {"centroids": centroids[np.lexsort((centroids[:, 0], -positivity))]}
+
+
+def with_stage_merges(fit: Arrays, merges: Sequence[Sequence[int]]) -> Arrays:
+    return {
+        **fit,
+        "numbers": merged_numbers(len(fit["centroids"]), merges, "behavior.merge_stages"),
+    }
 
 
 def assign_stages(segments: pl.DataFrame, gaussians: np.ndarray, fit: Arrays) -> pl.DataFrame:

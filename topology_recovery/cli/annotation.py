@@ -1,6 +1,5 @@
 """Handing sequences to raters, and taking in their ratings."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import polars as pl
 from topology_recovery.assets.cohort import improvement_labels
 from topology_recovery.cli.run import current
 from topology_recovery.errors import StudyError
-from topology_recovery.spreadsheets import as_text
+from topology_recovery.spreadsheets import write_csv
 from topology_recovery.study import Study
 from topology_recovery.validation.annotation import (
     RATING_COLUMNS,
@@ -68,4 +67,4 @@ def import_ratings(study: Study, files: Sequence[Path]) -> None:
 
 def _write(path: Path, rows: Sequence[Sequence[str]]) -> None:
     with path.open("w", newline="", encoding="utf-8") as stream:
-        csv.writer(stream).writerows([RATING_COLUMNS, *([as_text(c) for c in row] for row in rows)])
+        write_csv(stream, [RATING_COLUMNS, *rows])

@@ -2,7 +2,6 @@
 
 import logging
 import sys
-import webbrowser
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -24,6 +23,7 @@ app = typer.Typer(
 )
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The study's folder.")]
+StudyOrRelease = Annotated[Path, Argument(metavar="DIR", help="A study, or a release alone.")]
 
 
 class Preset(StrEnum):
@@ -57,18 +57,19 @@ def _options(
 @app.command()
 def demo(
     folder: Folder = Path("demo-study"),
-    serve: Annotated[bool, Option(help="Open the report in a browser.")] = True,
+    serve: Annotated[bool, Option(help="End in the explorer.")] = True,
     people: Annotated[int, Option(min=1, max=1_000_000, help="Made-up people.")] = 216,
     seed: Annotated[int, Option(help="Another seed gives other people.")] = 0,
     null: Annotated[bool, Option("--null", help="Let labels depend on post count alone.")] = False,
 ) -> None:
-    """Generate a synthetic study, run it with the real models, and open the report."""
+    """Generate a synthetic study, run it with the real models, and explore it."""
     from topology_recovery.cli.demo import synthetic_study
     from topology_recovery.cli.run import refresh
 
-    release = refresh(synthetic_study(folder, people, seed, null))
-    if serve and release and sys.stdout.isatty():
-        webbrowser.open((release / "report.html").as_uri())
+    study = synthetic_study(folder, people, seed, null)
+    refresh(study)
+    if serve:
+        explore(study.folder)
 
 
 @app.command()
@@ -160,6 +161,38 @@ def sql(
     from topology_recovery.cli.sql import print_query
 
     print_query(Study.open(folder), query, verbatim)
+
+
+@app.command()
+def export(
+    folder: StudyOrRelease,
+    table: Annotated[str, Argument(metavar="TABLE")],
+    file: Annotated[Path, Argument(metavar="FILE", help="Ends in .csv or .parquet.")],
+) -> None:
+    """Write a table of the latest release as CSV or Parquet."""
+    from topology_recovery.explorer.library import Library
+
+    Library.open(folder).latest().export(table, file)
+
+
+@app.command()
+def explore(
+    folder: StudyOrRelease,
+    port: Annotated[
+        int | None, Option(min=0, max=65_535, help="Default: 8050, or any free.")
+    ] = None,
+    host: Annotated[str, Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    token: Annotated[
+        str | None, Option(envvar="TOPOLOGY_RECOVERY_TOKEN", help="Of 16 characters or more.")
+    ] = None,
+    show_text: Annotated[
+        bool, Option("--show-text", help="Show posts from the private study.")
+    ] = False,
+) -> None:
+    """Explore a study's releases in the browser."""
+    from topology_recovery.cli.explore import serve
+
+    serve(folder, host, port, token, show_text)
 
 
 @app.command()

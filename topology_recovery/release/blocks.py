@@ -1,6 +1,5 @@
 """The parts that a report is made of, and the formats of its numbers."""
 
-import csv
 import io
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ import polars as pl
 from matplotlib.figure import Figure
 
 from topology_recovery.privacy import hidden_cells, people
-from topology_recovery.spreadsheets import as_text
+from topology_recovery.spreadsheets import write_csv
 
 HIDDEN = "hidden"
 _LATEX = str.maketrans(
@@ -61,7 +60,7 @@ class Grid:
     def as_csv(self, synthetic: bool) -> str:
         stream, marks = io.StringIO(), (["data"], ["synthetic"]) if synthetic else ([], [])
         rows = [[*self.header, *marks[0]], *([*row, *marks[1]] for row in self.rows)]
-        csv.writer(stream).writerows([as_text(cell) for cell in row] for row in rows)
+        write_csv(stream, rows)
         return stream.getvalue()
 
     def as_latex(self, synthetic: bool) -> str:

@@ -68,7 +68,7 @@ def _provenance(results: Results) -> Section:
     return Section("Provenance", [*blocks, Grid("This release", ["", ""], rows, note, 2)])
 
 
-def _without_repeats(sections: list[Section]) -> list[Section]:
+def without_repeats(sections: list[Section]) -> list[Section]:
     """A reason for missing results is given once, where it first applies."""
     seen: list[Block] = []
     kept = []
@@ -98,5 +98,5 @@ def render_report(results: Results) -> str:
     return environment.get_template("report.html").render(
         manifest=results.manifest,
         synthetic=results.manifest["synthetic"],
-        sections=_without_repeats(sections),
+        sections=without_repeats(sections),
     )

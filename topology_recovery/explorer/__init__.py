@@ -1,0 +1,1 @@
+"""A web app over a release. It never writes to one."""

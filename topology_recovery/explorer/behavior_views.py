@@ -1,0 +1,158 @@
+"""What the four behaviour views draw."""
+
+import json
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from topology_recovery.behavior.patterns import parse_pattern
+from topology_recovery.behavior.profiles import (
+    DEPRESSION_LEVELS,
+    STATUS_THIRDS,
+    UNOBSERVED,
+    status_levels,
+    with_stages,
+)
+from topology_recovery.behavior.types import present_sides
+from topology_recovery.behavior.variables import KEYS
+from topology_recovery.errors import NotEnoughData
+from topology_recovery.explorer.live import CHOICES, Analysis
+
+BOX = (0.05, 0.25, 0.5, 0.75, 0.95)
+LINK_SHARE = 0.05
+LINKS = 4
+PEOPLE_LISTED = 300
+
+
+def _distribution(values: pl.Series) -> dict[str, Any]:
+    counts, edges = np.histogram(values.drop_nulls(), 30)
+    return {"name": values.name, "counts": counts.tolist(), "edges": edges.tolist()}
+
+
+def _side(
+    analysis: Analysis, windows: pl.DataFrame, name: str, columns: tuple[str, ...]
+) -> dict[str, Any]:
+    boxes = windows.group_by(f"{name}_type").agg(
+        pl.concat_list(pl.col(column).quantile(q, "linear") for q in BOX).alias(column).flatten()
+        for column in columns
+    )
+    by_type = {label: quantiles for label, *quantiles in boxes.rows()}
+    types = analysis.table("behavior_types").filter(side=name).unique("type", maintain_order=True)
+    return {
+        "name": name,
+        "variables": columns,
+        "types": [
+            row | {"boxes": by_type.get(row["type"], [])}
+            for row in types.select("type", "name", "windows", "users").to_dicts()
+        ],
+        "diagnostics": analysis.table("type_diagnostics").filter(clustering=name).to_dicts(),
+    }
+
+
+def _stages(analysis: Analysis, windows: pl.DataFrame) -> list[dict[str, Any]]:
+    """The most positive first. A link is a status level and types that often share a window."""
+    status = status_levels(windows[analysis.base.method.chosen.status])
+    links = (
+        windows.group_by("stage", status.alias("status"), "proactive_type", "reactive_type")
+        .len()
+        .with_columns(share=pl.col("len") / pl.sum("len").over("stage"))
+        .filter(pl.col("share") >= LINK_SHARE)
+        .sort(-pl.col("share"), "status", "proactive_type", "reactive_type")
+    )
+    positivity, profiles = analysis.stage_positivity, analysis.table("stage_profiles")
+    summaries = analysis.table("stage_summaries").unique("stage", maintain_order=True)
+    stages = []
+    for row in summaries.select("stage", "name", "segments", "users").to_dicts():
+        shares: dict[str, list[float]] = {}
+        for position, value, share in (
+            profiles.filter(stage=row["stage"]).select("position", "value", "share").rows()
+        ):
+            shares.setdefault(value, [0.0] * 6)[position] = share
+        own = links.filter(stage=row["stage"]).head(LINKS).rows()
+        row["links"] = [{"values": [v for v in link[1:4] if v], "share": link[-1]} for link in own]
+        stages.append(row | {"shares": shares, "positivity": positivity.get(row["stage"])})
+    return sorted(stages, key=lambda stage: -(stage["positivity"] or 0))
+
+
+def group_flows(analysis: Analysis) -> pl.DataFrame:
+    """Users per group, position among their segments, and pair of stages. `target` is null
+    after a user's last segment."""
+    return (
+        analysis.table("stages")
+        .sort("user_id", "first_window")
+        .with_columns(
+            position=pl.int_range(pl.len()).over("user_id"),
+            target=pl.col("stage").shift(-1).over("user_id"),
+        )
+        .join(analysis.base.groups, "user_id")
+        .group_by("group", "position", pl.col("stage").alias("source"), "target")
+        .agg(users=pl.len())
+        .sort("group", "position", "source", "target")
+    )
+
+
+def _patterns(analysis: Analysis) -> dict[str, Any]:
+    try:
+        if analysis.is_released and (
+            reason := analysis.base.release.asset("patterns")["shortfall"]
+        ):
+            raise NotEnoughData(reason)
+        return {"patterns": analysis.table("patterns").to_dicts()}
+    except NotEnoughData as error:
+        return {"patterns": [], "no_patterns": str(error)}
+
+
+def overview(analysis: Analysis) -> dict[str, Any]:
+    method, chosen = analysis.base.method, analysis.base.method.chosen
+    types = analysis.table("behavior_sequences").select("proactive_type", "reactive_type")
+    windows = with_stages(method.variables.hstack(types), analysis.table("stages"))
+    choice = {name: getattr(analysis.settings, name) for name in CHOICES}
+    stability = analysis.table("cluster_stability").select("cluster", "stability").rows()
+    return {
+        "choice": choice,
+        "is_released": analysis.is_released,
+        "toml": "[behavior]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in choice.items()),
+        "groups": dict(
+            analysis.base.groups["group"].value_counts().sort("group", descending=True).rows()
+        ),
+        "status": _distribution(windows[chosen.status]),
+        "levels": [
+            *(DEPRESSION_LEVELS if chosen.status == "depression" else STATUS_THIRDS),
+            UNOBSERVED,
+        ],
+        "sides": [
+            _side(analysis, windows, s.name, s.columns(chosen)) for s in present_sides(chosen)
+        ],
+        "stages": _stages(analysis, windows),
+        "stage_diagnostics": analysis.table("stage_diagnostics").to_dicts(),
+        "stability": dict(stability) if analysis.is_released else {},
+        "flows": group_flows(analysis).to_dicts(),
+        **_patterns(analysis),
+    }
+
+
+def people_with(analysis: Analysis, pattern: str) -> dict[str, Any]:
+    """In the order of their pseudonyms, which ranks nobody."""
+    names = pl.col("stage").cast(pl.String).str.join("-")
+    wanted = "-".join(["", *map(str, parse_pattern(pattern)), ""])
+    people = (
+        analysis.table("stages")
+        .sort("user_id", "first_window")
+        .group_by("user_id", maintain_order=True)
+        .agg(sequence=names)
+        .filter(pl.format("-{}-", "sequence").str.contains(wanted, literal=True))
+        .join(analysis.base.groups.select("user_id", "group"), "user_id", maintain_order="left")
+    )
+    return {"count": len(people), "people": people.head(PEOPLE_LISTED).to_dicts()}
+
+
+def person_windows(analysis: Analysis, user_id: str) -> pl.DataFrame:
+    own = pl.col("user_id") == user_id
+    types = analysis.table("behavior_sequences").filter(own).select(*KEYS, "^.*active_type$")
+    variables = analysis.base.method.variables.filter(own).select(
+        *KEYS, *analysis.base.method.chosen.all
+    )
+    return with_stages(
+        variables.join(types, KEYS, maintain_order="left"), analysis.table("stages").filter(own)
+    )

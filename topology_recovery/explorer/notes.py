@@ -1,0 +1,50 @@
+"""Notes, each saved with the view that it was written on."""
+
+import json
+import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel, Field
+
+from topology_recovery.errors import StudyError
+
+MAX_NOTES = 5000
+
+Note = dict[str, str]
+
+
+class NewNote(BaseModel):
+    text: str = Field(min_length=1, max_length=10_000)
+    view: str = Field(max_length=4000)  # the state in the address, release included
+
+
+def read_notes(path: Path) -> list[Note]:
+    try:
+        return list(json.loads(path.read_bytes())) if path.exists() else []
+    except ValueError:
+        raise StudyError(f"{path.name} is damaged. Repair it, or move it away.") from None
+
+
+def _change(path: Path, change: Callable[[list[Note]], list[Note]]) -> list[Note]:
+    try:
+        with FileLock(path.with_name(f".{path.name}.lock")):
+            if len(notes := change(read_notes(path))) > MAX_NOTES:
+                raise StudyError(f"A study holds at most {MAX_NOTES:,} notes. Delete some.")
+            draft = path.with_name(f".{path.name}.draft")
+            draft.write_text(json.dumps(notes, indent=1))
+            draft.replace(path)
+    except OSError as error:
+        raise StudyError(f"The notes cannot be saved: {error.strerror}.") from None
+    return notes
+
+
+def add_note(path: Path, note: NewNote) -> list[Note]:
+    saved = {"id": uuid.uuid4().hex, "written": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"}
+    return _change(path, lambda notes: [saved | note.model_dump(), *notes])
+
+
+def delete_note(path: Path, note_id: str) -> list[Note]:
+    return _change(path, lambda notes: [note for note in notes if note["id"] != note_id])

@@ -1,0 +1,66 @@
+// The Behavior Cluster View.
+import { area, box, drawing, extent, frame, line, note, rect, scale, sum, text } from "./charts.js";
+import { CHANNELS } from "./colors.js";
+import { diagnostics, mergeButton, slider } from "./counter.js";
+import { h, hint, pressable, s } from "./dom.js";
+import { count, fixed, percent, short, words, wrap } from "./format.js";
+import { lighting } from "./highlight.js";
+import { panel } from "./panel.js";
+import { choose, list, toggled, update } from "./state.js";
+
+const WIDTH = 340, ROW = 31, TOP = 38;
+
+function distribution({ name, counts, edges }) {
+  const meaning = name === "depression" ? "depression: 1 none, 2 moderate, 3 severe" : words(name);
+  const { x, y, axes } = frame(WIDTH, 92, [meaning, extent(edges)], ["windows", [0, Math.max(...counts)]]);
+  const points = counts.flatMap((n, i) => [[x(edges[i]), y(n)], [x(edges[i + 1]), y(n)]]);
+  return drawing(WIDTH, 92, `Distribution of ${name}`, area(points, y(0), CHANNELS.status), axes,
+    note(WIDTH - 2, 9, `${count(sum(counts))} windows with a value`, "end"));
+}
+
+function matrix(side, data, picked) {
+  const column = (WIDTH - 8) / side.variables.length, total = sum(side.types.map((type) => type.windows));
+  const fitted = side.types.slice(1), height = TOP + 15 + ROW * fitted.length;
+  const ranges = side.variables.map((_, i) => extent(fitted.flatMap((t) => t.boxes[i] ?? []).filter(Number.isFinite)));
+  const places = ranges.map((range, i) => scale(range, [8 + i * column, (i + 1) * column - 2]));
+  const header = side.variables.map((name, i) => [
+    wrap(words(name), Math.floor(column / 5.2), 2).map((part, n) =>
+      text(4 + (i + 0.5) * column, 9 + 10 * n, part, { "text-anchor": "middle", "font-size": 10 })),
+    line(8 + i * column, TOP - 3, (i + 1) * column - 2, TOP - 3),
+    Number.isFinite(ranges[i][0]) && column > 50 &&
+      [note(8 + i * column, TOP - 6, Number(ranges[i][0].toPrecision(2).slice(0, 4))), note((i + 1) * column - 2, TOP - 6, Number(ranges[i][1].toPrecision(2)), "end")],
+  ]);
+  const rows = [...fitted, side.types[0]].map((type, index) => {
+    const reserved = index === fitted.length, chosen = picked.includes(type.type);
+    const stability = data.stability[type.type];
+    const tip = () => h("div", {}, h("b", {}, `${type.type}: ${type.name}`),
+      hint(`${count(type.windows)} windows of ${count(type.users)} users`, stability && `; stability ${fixed(stability)}`),
+      !reserved && type.boxes.map((b, i) => b[2] !== null && h("div", {}, `${words(side.variables[i])}: median ${short(b[2])}, quartiles ${short(b[1])} to ${short(b[3])}`)));
+    const press = reserved ? {} : { ...pressable(`type ${type.type}`, `${type.type}: ${type.name}`, () => update({ types: toggled(picked, type.type) })), "aria-pressed": chosen };
+    return s("g", { transform: `translate(0 ${TOP + index * ROW})`, "data-value": type.type, tip, ...press, ...lighting([type.type]) },
+      rect(1, 0, WIDTH - 2, reserved ? 14 : ROW - 1, chosen ? "#d9ecf7" : "#fff", { class: "halo" }),
+      s("text", { x: 4, y: 11 }, s("tspan", { "font-weight": 700 }, type.type), ` ${wrap(type.name, 54, 1)}`),
+      note(WIDTH - 3, 11, percent(type.windows / total), "end"),
+      !reserved && type.boxes.map((b, i) => b[2] !== null && box(b, places[i], 21, 9, CHANNELS[side.name])));
+  });
+  return drawing(WIDTH, height, `${side.name} types`, header, rows);
+}
+
+export function clusterView(data, state) {
+  const picked = list(state.types);
+  const sides = data.sides.map((side) => {
+    const setting = `${side.name}_types`, k = data.choice[setting];
+    const own = picked.filter((type) => type[0] === side.name[0]);
+    const others = data.choice.merge_types.filter((merge) => merge[0][0] !== side.name[0]);
+    return h("div", { id: side.name },
+      h("div", { class: "bar" },
+        h("h3", {}, side.name === "proactive" ? "Proactive types" : "Reactive types"),
+        slider(`Number of ${side.name} types`, k, (n) => choose({ [setting]: n, merge_types: others, merge_stages: [] })),
+        mergeButton(`Merge ${side.name} types`, own, () => choose({ merge_types: [...data.choice.merge_types, own] }))),
+      diagnostics(side.diagnostics, k, side.types.slice(1).map((type) => type.windows), CHANNELS[side.name]),
+      matrix(side, data, picked));
+  });
+  return panel("Behavior Cluster View", { table: "behavior_types" }, distribution(data.status), sides,
+    hint("Boxes span the quartiles, and whiskers 5% to 95%. At right: each type's share of windows."),
+    !data.sides.some((side) => side.name === "reactive") && hint("The study has no data on replies, so there are no reactive types."));
+}

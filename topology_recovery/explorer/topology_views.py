@@ -1,0 +1,106 @@
+"""What the cohort, person and validation views draw."""
+
+from typing import Any
+
+import polars as pl
+
+from topology_recovery.errors import NotEnoughData
+from topology_recovery.explorer.library import Release
+from topology_recovery.topology.order import CENTER_POSTS
+
+_COHORT_COLUMNS = (
+    "loop_persistence", "flare_index", "recovery_velocity", "loop_persistence_adjusted",
+    "flare_index_adjusted", "distance_trend_z",
+)  # fmt: skip
+_SHAPES = {
+    "looping": "Compared with others who posted as much, their posts circle more and spread less.",
+    "flaring": "Compared with others who posted as much, their posts spread more and circle less.",
+    "mixed": "Compared with others who posted as much, neither circling nor spreading stands out.",
+}
+
+
+def cohort(release: Release) -> dict[str, Any]:
+    if reason := release.asset("topological_features")["shortfall"]:
+        raise NotEnoughData(reason)
+    users = release.table("topological_features").join(
+        release.table("improvement_labels"), "user_id"
+    )
+    columns = users.sort("user_id").select(
+        "user_id", "label", "point_count", pl.col(_COHORT_COLUMNS).round_sig_figs(5)
+    )
+    return {
+        "users": columns.to_dict(as_series=False),
+        "vignettes": release.table("vignettes").to_dicts(),
+    }
+
+
+def in_words(features: dict[str, Any]) -> str:
+    """Direction only: the paper's guardrails rule out a score."""
+    trend = features["distance_trend_z"] or 0
+    drift = (
+        "show no clear drift from"
+        if abs(trend) < 2
+        else "move away from"
+        if trend > 0
+        else "move back toward"
+    )
+    shape = _SHAPES.get(features["archetype"], "")
+    return f"Over time their posts {drift} the subjects that they began with. {shape}"
+
+
+def trajectory(release: Release, user_id: str, seed: int | None) -> dict[str, Any] | None:
+    from topology_recovery.topology.features import distances_from_start
+
+    points = release.table("trajectories", user_id=user_id)
+    if points.is_empty():
+        return None
+    seeds = points["seed"].unique().sort().to_list()
+    seed = seed if seed in seeds else seeds[0]
+    points = points.filter(seed=seed).sort("step").select("day", "x", "y", "z")
+    places = points.drop("day").to_numpy().astype(float)
+    bars = release.table("persistence_diagrams", user_id=user_id, seed=seed)
+    return {
+        "words": in_words(
+            release.table("topological_features", user_id=user_id).row(0, named=True)
+        ),
+        "seeds": seeds,
+        "seed": seed,
+        "points": points.with_columns(distance=distances_from_start(places)).to_dicts(),
+        "center": places[:CENTER_POSTS].mean(axis=0).tolist(),
+        "bars": bars.filter(pl.col("death").is_finite()).drop("user_id", "seed").to_dicts(),
+        "over_scale": release.table("betti_curves", user_id=user_id).to_dicts(),
+        "over_time": release.table("betti_windows", user_id=user_id).to_dicts(),
+    }
+
+
+def validation(release: Release) -> list[dict[str, Any]]:
+    """The report's own sections, each with the table that it comes from."""
+    from topology_recovery.release import validation_report as report
+    from topology_recovery.release.behavior_report import scorers_section
+    from topology_recovery.release.blocks import Block, Grid, Plot, Results
+    from topology_recovery.release.plots import as_svg
+    from topology_recovery.release.report import without_repeats
+
+    synthetic = release.manifest["synthetic"]
+
+    def drawn(block: Block) -> dict[str, Any]:
+        if isinstance(block, Plot):
+            return {"caption": block.caption, "svg": as_svg(block.figure, synthetic)}
+        return vars(block) | ({"csv": block.as_csv(synthetic)} if isinstance(block, Grid) else {})
+
+    sources = {
+        "auc_gains": report.verdict_section,
+        "validation_metrics": report.classification_section,
+        "feature_statistics": report.associations_section,
+        "robustness": report.robustness_section,
+        "proxies": report.proxies_section,
+        "behavior_variables": scorers_section,
+    }
+    sections = {
+        table: build(Results(release.manifest, release.table)) for table, build in sources.items()
+    }
+    tables = {section.title: table for table, section in sections.items()}
+    return [
+        {"title": s.title, "table": tables[s.title], "blocks": [drawn(block) for block in s.blocks]}
+        for s in without_repeats(list(sections.values()))
+    ]
