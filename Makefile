@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format docs pins
+.PHONY: demo test browser lint format docs pins
 
 demo: .venv/installed
 	$(BIN)/topology-recovery demo demo-study
 
-test: .venv/installed
+test: .venv/installed browser
 	$(BIN)/pytest
+
+# The explorer's tests drive Chromium: one on PATH, else Debian's, else Playwright's own.
+browser: .venv/installed
+	@command -v chromium || command -v chromium-browser || command -v google-chrome \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y chromium; } \
+		|| $(BIN)/playwright install chromium
 
 lint: .venv/installed
 	$(BIN)/ruff check .

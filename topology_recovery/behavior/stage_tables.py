@@ -10,12 +10,18 @@ from topology_recovery.behavior.scaling import fit_scaler
 from topology_recovery.behavior.stages import Arrays, Segmenter, assign_stages, fit_stages
 
 
-def stage_deviations(method: Segmenter, stages: pl.DataFrame, k: int) -> np.ndarray:
-    """(stages, variables): each stage's mean, in standard deviations from that of all windows."""
+def stage_deviations(method: Segmenter, stages: pl.DataFrame, k: int) -> dict[str, np.ndarray]:
+    """Two arrays (stages, variables). `deviations` is each stage's mean, in standard deviations
+    from that of all windows. `salience` discounts a variable that the stage rarely observes, so
+    that a stage with hardly a reply is not named for the speed of its replies."""
     observed = method.observed()
     center, scale = fit_scaler(observed)
     stage = with_stages(method.variables, stages)["stage"].to_numpy()
-    return np.array([fit_scaler((observed[stage == n + 1] - center) / scale)[0] for n in range(k)])
+    parts = [(observed[stage == n + 1] - center) / scale for n in range(k)]
+    deviations = np.array([fit_scaler(part)[0] for part in parts])
+    seen = np.array([np.isfinite(part).sum(axis=0) / max(len(part), 1) for part in parts])
+    usual = np.isfinite(observed).mean(axis=0)
+    return {"deviations": deviations, "salience": deviations * np.minimum(seen / usual, 1)}
 
 
 def fit_described_stages(
@@ -29,15 +35,16 @@ def fit_described_stages(
     """All that places and names stages: the noise scale, scalers, centroids and deviations."""
     segments, gaussians = method.segments(noise)
     fit = fit_stages(segments, gaussians, groups, k, seed, earlier)
-    deviations = stage_deviations(method, assign_stages(segments, gaussians, fit), k)
-    return fit | {"noise": noise, "deviations": deviations}
+    staged = assign_stages(segments, gaussians, fit)
+    return fit | {"noise": noise} | stage_deviations(method, staged, k)
 
 
 def describe_stages(method: Segmenter, stages: pl.DataFrame, fit: Arrays) -> pl.DataFrame:
     """One row per stage and variable. Names come from the fit, so they last as long as it does."""
     windows, rows = with_stages(method.variables, stages), []
     deviations = merged_centers(fit["deviations"], fit["numbers"])
-    names = cluster_names(np.array([*deviations.values()]), method.chosen.all)
+    salience = merged_centers(fit["salience"], fit["numbers"])
+    names = cluster_names(np.array([*salience.values()]), method.chosen.all)
     for stage, name in zip(deviations, names, strict=True):
         own, segments = windows.filter(stage=stage), stages.filter(stage=stage)
         rows += [

@@ -28,7 +28,10 @@ def _json(content: Any) -> Response:
 
 
 def create_app(library: Library, token: str | None = None) -> FastAPI:
-    app = FastAPI(openapi_url=None)
+    app = FastAPI(
+        openapi_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
     app.middleware("http")(guard(token))
     behaviors = lru_cache(4)(lambda name: Behaviors(library.release(name)))
     validation = lru_cache(4)(lambda name: topology_views.validation(library.release(name)))

@@ -34,7 +34,7 @@ def _side(
     analysis: Analysis, windows: pl.DataFrame, name: str, columns: tuple[str, ...]
 ) -> dict[str, Any]:
     boxes = windows.group_by(f"{name}_type").agg(
-        pl.concat_list(pl.col(column).quantile(q, "linear") for q in BOX).alias(column).flatten()
+        pl.concat_list(pl.col(column).quantile(q, "linear") for q in BOX).alias(column)
         for column in columns
     )
     by_type = {label: quantiles for label, *quantiles in boxes.rows()}

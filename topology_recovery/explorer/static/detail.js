@@ -45,7 +45,7 @@ function triggers(data, transition, found) {
   if (!found) return panel("Triggers", { svg: false, controls }, hint("Click a flow in the overview, or choose a transition."));
   const terms = (sign) => found.trigger_terms.filter((row) => row.z * sign >= 2)
     .map((row) => traced("trigger_terms", `${row.term} (${row.users_before} → ${row.users_after})\u2002`));
-  const rates = found.stage_transitions.map((row) => traced("stage_transitions", `${row.group} ${percent(row.rate)} (${row.users} users)\u2002`));
+  const rates = found.stage_transitions.map((row) => traced("stage_transitions", `${row.group} ${percent(row.rate)} (n ${row.users})\u2002`));
   return panel(`Triggers at ${arrows(transition)}`, { table: "trigger_variables", controls },
     h("p", {}, "Share of departures: ", rates.length ? rates : "nobody makes this transition."),
     found.trigger_variables.length ? changes(found.trigger_variables) : missing("Triggers need users who pass to another stage here."),

@@ -28,10 +28,10 @@ function links(stage, rows) {
   const span = (link) => heights(link).at(-1) - heights(link)[0];
   // The farther apart its ends, the farther out a link runs.
   return stage.links.toSorted((a, b) => span(a) - span(b)).map((link, index) => {
-    const ys = heights(link), x = 24 - index * 6, id = `${stage.stage} ${link.values}`;
+    const ys = heights(link), x = 29 - index * 7, id = `${stage.stage} ${link.values}`;
     return s("path", {
-      d: `M${x} ${ys[0]}V${ys.at(-1)}${ys.map((y) => `M${x} ${y}H29`).join("")}`, fill: "none", stroke: GREY,
-      "stroke-width": 0.8 + 4 * Math.sqrt(link.share), "stroke-linecap": "round", "data-link": id,
+      d: `M${x} ${ys[0]}V${ys.at(-1)}${ys.map((y) => `M${x - 1.5} ${y}a1.5 1.5 0 1 0 3 0a1.5 1.5 0 1 0 -3 0`).join("")}`,
+      fill: GREY, stroke: GREY, "stroke-width": 1 + 5 * link.share, "data-link": id,
       tip: `${link.values.join(" + ")}: together in ${percent(link.share)} of this stage's windows`,
       ...lighting(link.values, [id]),
     });
@@ -48,7 +48,7 @@ function row(stage, { value, name, channel, y }, temporal, differs, focusable) {
     "data-value": value, class: differs && "differs", tip, tabindex: focusable && 0, "aria-label": tip,
     ...lighting([value, ...related.flatMap((link) => link.values)], related.map((link) => `${stage.stage} ${link.values}`)),
   },
-    rect(left - 58, y, width + 60, ROW, "#fff", { class: "halo" }),
+    rect(left - 55, y, width + 57, ROW, "#fff", { class: "halo" }),
     text(left - 3, y + 9.5, value, { "text-anchor": "end", "font-size": 9.5, "font-weight": differs && 700 }),
     rect(left, y + 1, width, ROW - 2, "#f1f3f6", { stroke: differs && INK }),
     temporal ? area(course, y + ROW - 1, color) : rect(left, y + 1, width * shares[0], ROW - 2, color, { class: "share" }));

@@ -10,10 +10,10 @@ export function download(name, content, type) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-/** A panel's drawings, one under the other, as a file that stands alone. */
-function exportDrawings(panel, name) {
+/** Drawings, one under the other, as a file that stands alone. */
+function exportDrawings(drawings, name) {
   let width = 0, height = 0;
-  const parts = [...panel.querySelectorAll("svg:not(.counter)")].map((original) => {
+  const parts = [...drawings].map((original) => {
     const part = original.cloneNode(true), size = original.viewBox.baseVal;
     part.removeAttribute("style");
     for (const [key, value] of Object.entries({ y: height, width: size.width, height: size.height })) part.setAttribute(key, value);
@@ -45,13 +45,14 @@ export async function showLineage(table) {
 export const traced = (table, content) =>
   h("button", { class: "number", tabindex: -1, title: "Show lineage", onclick: () => showLineage(table) }, content);
 
+/** `svg` exports the panel's own drawings if true, or else the one that it returns. */
 export function panel(title, { table, csv = {}, controls = [], svg = true }, ...content) {
   const link = (label, onclick) => h("button", { class: "link", "aria-label": `${label}: ${title}`, onclick }, label);
   const name = csv?.table ?? table;
   const element = h("section", { class: "panel", "aria-label": title },
     h("div", { class: "bar" }, h("h2", {}, title), controls,
-      svg && link("SVG", () => exportDrawings(element, name)),
-      table && csv && h("a", { class: "hint", download: `${name}.csv`, href: address("csv", { table, choice: state().choice, ...csv }) }, "CSV"),
+      svg && link("SVG", () => exportDrawings(svg === true ? element.querySelectorAll("svg:not(.counter)") : [svg()], name)),
+      table && csv && h("a", { class: "link", download: `${name}.csv`, href: address("csv", { table, choice: state().choice, ...csv }) }, "CSV"),
       table && link("Lineage", () => showLineage(table))),
     content);
   return element;

@@ -4,7 +4,7 @@ import { INK, ORANGE, RULE } from "./colors.js";
 import { h, s } from "./dom.js";
 import { list, update } from "./state.js";
 
-const WIDTH = 450, HEIGHT = 330;
+const WIDTH = 450, HEIGHT = 350;
 const shade = (share) => `hsl(${195 + 45 * share} 70% ${75 - 52 * share}%)`;
 const cross = (x, y) => s("path", { d: `M${x - 5} ${y - 5}l10 10m0 -10l-10 10`, stroke: ORANGE, "stroke-width": 3, class: "center" });
 
@@ -14,7 +14,7 @@ function marks({ points, center }, [turn, tilt, shown]) {
   const radius = Math.max(...places.map((p) => Math.hypot(...p.map((v, axis) => v - middle[axis])))) || 1;
   const [a, b] = [turn, tilt].map((degrees) => (degrees * Math.PI) / 180);
   const turned = ([x, y, z]) => [x * Math.cos(a) - y * Math.sin(a), -(x * Math.sin(a) + y * Math.cos(a)) * Math.sin(b) - z * Math.cos(b)];
-  const project = (place) => turned(place.map((v, axis) => ((v - middle[axis]) / radius) * 145)).map((v, i) => v + [WIDTH / 2, HEIGHT / 2 + 8][i]);
+  const project = (place) => turned(place.map((v, axis) => ((v - middle[axis]) / radius) * 160)).map((v, i) => v + [WIDTH / 2, HEIGHT / 2 + 8][i]);
   const seen = places.slice(0, shown).map(project), age = scale([0, points.at(-1).day], [0, 1]);
   return [
     ["x", "y", "z"].map((name, axis) => {

@@ -1,7 +1,7 @@
 // The Pattern View.
 import { drawing, note, rect, text } from "./charts.js";
 import { GROUPS, NEGATIVE, POSITIVE, chips } from "./colors.js";
-import { h, hint, missing, select, table } from "./dom.js";
+import { h, hint, missing, s, select, table } from "./dom.js";
 import { arrows, fixed, impactWords, percent, probability, signed } from "./format.js";
 import { panel, traced } from "./panel.js";
 import { list, toggled, update } from "./state.js";
@@ -37,8 +37,23 @@ function balance(row) {
   return figure;
 }
 
+const interval = (row) => (row.impact_low === null ? "no interval" : `${fixed(row.impact_low, 1)} to ${fixed(row.impact_high, 1)}`);
+
+/** The list as one figure, for export. */
+function figure(rows) {
+  const columns = [4, 110, 230, 340, 430], titles = ["Stages", "Recovery, deterioration", "Positivity, q", "Balance", "Impact, 95% interval"];
+  const placed = (part, x, y) => s("g", { transform: `translate(${x} ${y})` }, [...part.childNodes]);
+  return drawing(620, 20 + 28 * rows.length, "Patterns", titles.map((title, i) => note(columns[i], 12, title)), rows.map((row, index) => {
+    const y = 20 + 28 * index;
+    return [
+      text(columns[0], y + 16, arrows(row.pattern)), placed(shares(row), columns[1], y),
+      text(columns[2], y + 16, `${signed(row.positivity)}, ${probability(row.q_value)}`), placed(balance(row), columns[3], y),
+      text(columns[4], y + 16, `${signed(row.impact, 1)} ${impactWords(row)}, ${interval(row)}`),
+    ];
+  }));
+}
+
 function cells(data, row, chosen) {
-  const interval = row.impact_low === null ? "no interval" : `${fixed(row.impact_low, 1)} to ${fixed(row.impact_high, 1)}`;
   return [
     h("button", {
       "data-key": `pattern ${row.pattern}`, "aria-label": `Pattern ${arrows(row.pattern)}`, "aria-pressed": chosen,
@@ -47,7 +62,7 @@ function cells(data, row, chosen) {
     shares(row),
     traced("patterns", [h("div", { class: "positivity" }, signed(row.positivity)), h("div", { class: "hint q" }, `q ${probability(row.q_value)}`)]),
     balance(row),
-    traced("patterns", [h("div", { class: "impact" }, row.impact !== null && `${signed(row.impact, 1)} `, impactWords(row)), h("div", { class: "hint interval" }, interval)]),
+    traced("patterns", [h("div", { class: "impact" }, row.impact !== null && `${signed(row.impact, 1)} `, impactWords(row)), h("div", { class: "hint interval" }, interval(row))]),
   ];
 }
 
@@ -70,6 +85,6 @@ export function patternView(data, state) {
     grid.tBodies[0].rows[index].classList.toggle("chosen", row.pattern === state.pattern);
   });
   const controls = select("Sort", Object.fromEntries(Object.entries(SORTS).map(([k, [label]]) => [k, label])), sort, (next) => update({ sort: next }));
-  return panel("Pattern View", { table: "patterns", svg: false, controls }, filters, h("div", { class: "scroll" }, grid),
-    hint(`${shown.length} of ${data.patterns.length} patterns. R: recovery; D: deterioration. Balance: positive (left) against negative weight.`));
+  return panel("Pattern View", { table: "patterns", svg: () => figure(shown), controls }, filters, h("div", { class: "scroll" }, grid),
+    hint(`${shown.length} of ${data.patterns.length} patterns. R: recovery; D: deterioration. Balance: positive left, negative right.`));
 }

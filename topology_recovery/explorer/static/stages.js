@@ -70,7 +70,7 @@ export function stageView(data, state) {
     diagnostics(data.stage_diagnostics, data.choice.stages, data.stages.map((stage) => stage.segments), GREY, 250),
     mergeButton("Merge stages", picked, () => choose({ merge_stages: [...data.choice.merge_stages, picked.map(Number)] })),
   ];
-  const marks = temporal ? "Areas: shares over five aligned positions." : "Bars: share of windows. Lines: what occurs together.";
+  const marks = temporal ? "Areas: shares over five aligned positions." : "Bars: share of windows. Linked dots: what occurs together.";
   return panel("Behavior Stage View", { table: "stage_profiles", controls }, h("div", { class: "sideways" }, figure),
     hint(`Rows: ${[words(data.status.name), ...data.sides.map((side) => `${side.name} types`)].join(", ")}. ${marks} `,
       "Click titles to compare (large differences turn bold); drag them, or use the arrow keys, to reorder."));

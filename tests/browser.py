@@ -1,0 +1,57 @@
+"""Driving the explorer in a real Chromium."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome")
+
+
+@contextmanager
+def serving(folder, *options):
+    """The explorer's address, as the command prints it."""
+    command = [
+        Path(sys.executable).with_name("topology-recovery"),
+        "explore",
+        folder,
+        "--port",
+        "0",
+    ]
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().split()[1]
+        finally:
+            server.terminate()
+
+
+def settled(page):
+    page.wait_for_selector("main[aria-busy=false]", state="attached")
+    return page
+
+
+@contextmanager
+def browsing(url):
+    """A page on the explorer. A console error or a request to any other address fails."""
+    problems, origin = [], "/".join(url.split("/")[:3])
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=next(filter(None, map(shutil.which, _NAMES)), None)
+        )
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.on(
+            "console", lambda message: message.type == "error" and problems.append(message.text)
+        )
+        page.on("pageerror", lambda error: problems.append(error.stack))
+        page.on(
+            "request",
+            lambda r: (
+                r.url.removeprefix("blob:").startswith((origin, "data:")) or problems.append(r.url)
+            ),
+        )
+        page.goto(url)
+        yield settled(page)
+    assert not problems
