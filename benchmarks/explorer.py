@@ -66,7 +66,8 @@ def large_release(folder: Path) -> Path:
         for name, rows in topology_tables(random).items():
             results.register("made", rows.to_arrow())
             results.execute(
-                f"""INSERT INTO {name} BY NAME SELECT made.* REPLACE (md5(n::VARCHAR)[:16] AS user_id)
+                f"""INSERT INTO {name} BY NAME
+                    SELECT made.* REPLACE (md5(n::VARCHAR)[:16] AS user_id)
                     FROM made JOIN range({TRAJECTORIES}) t(n) ON n % {DISTINCT} = made.user_id::INT
                     ORDER BY 1"""
             )

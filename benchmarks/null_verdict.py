@@ -12,12 +12,14 @@ from topology_recovery.assets.validation import validation_metrics
 from topology_recovery.cli.demo import synthetic_study
 from topology_recovery.cli.run import current
 
+PEOPLE = 180
+
 
 def main() -> None:
     seeds, added, differed = int(sys.argv[1]) if len(sys.argv) > 1 else 20, 0, 0
     for seed in range(seeds):
         with tempfile.TemporaryDirectory() as folder:
-            study = synthetic_study(Path(folder), 216, seed, null=True)
+            study = synthetic_study(Path(folder), PEOPLE, seed, null=True)
             with current(study, feature_statistics, validation_metrics) as workspace:
                 verdict = workspace.records["validation_metrics"].facts["verdict"]
                 gain = workspace.warehouse.query("FROM auc_gains").filter(

@@ -113,7 +113,7 @@ def test_notes_are_text_keep_their_view_and_outlive_a_refresh(study):
         page.get_by_role("button", name="Notes").click()
         assert page.inner_text("dialog article p") == MARKUP
         page.get_by_text("Open its view").click()
-        page.wait_for_selector('[data-stage="6"] polygon')
+        page.wait_for_selector('[data-stage="6"] polygon', state="attached")
         assert page.get_by_label("Release").input_value() == first.name
 
 

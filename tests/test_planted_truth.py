@@ -21,11 +21,11 @@ def test_the_generator_is_seeded(tmp_path):
     assert content("a", 1) == content("b", 1) != content("c", 2)
 
 
-def test_null_labels_depend_on_post_count_and_not_on_the_archetype():
+def test_null_labels_depend_on_post_count_alone():
     people = [p for n in range(900) if (p := invent_person(n, 0, null=True)).label != "excluded"]
     improved = [person.label == "improved" for person in people]
     assert roc_auc_score(improved, [len(person.times) for person in people]) > 0.6
-    assert abs(roc_auc_score(improved, [p.archetype == "flaring" for p in people]) - 0.5) < 0.05
+    assert abs(roc_auc_score(improved, [p.stages.count("coping") for p in people]) - 0.5) < 0.05
 
 
 def test_labels_and_groups(demo, truth):

@@ -10,7 +10,7 @@ from xopen import xopen
 from topology_recovery.cli.run import refresh
 from topology_recovery.digests import file_checksum
 from topology_recovery.privacy import hidden_cells
-from topology_recovery.release.blocks import Grid
+from topology_recovery.release.blocks import Grid, count_rows
 from topology_recovery.release.pattern_report import pattern_row
 from topology_recovery.resources.database import table_digest
 from topology_recovery.resources.tracking import Tracking
@@ -66,6 +66,11 @@ def test_the_report_is_self_contained_marked_and_about_nobody(demo, truth):
 
 def test_small_cells_cannot_be_worked_out():
     assert hidden_cells([3, 40, 9, 0]) == [True, False, True, False]
+    assert [row[1] for row in count_rows({"a": 13, "b": 79, "c": 4})] == [
+        "13",
+        "about 80",
+        "fewer than 5",
+    ]
     assert hidden_cells([3, 40, 2]) == [True, False, True]
     row = {"pattern": "1-2", "recovery_users": 2, "deterioration_users": 9, "q_value": 0.0123}
     row |= {"impact_low": None, "impact_high": None}

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from matplotlib.figure import Figure
 
-from topology_recovery.privacy import hidden_cells, people
+from topology_recovery.privacy import SMALLEST_CELL, is_small, people
 from topology_recovery.spreadsheets import write_csv
 
 HIDDEN = "hidden"
@@ -127,12 +127,13 @@ def words(name: str) -> str:
 
 
 def count_rows(counts: Mapping[str, int]) -> list[list[str]]:
-    """Counts of people whose total is shown elsewhere."""
-    hidden = hidden_cells(list(counts.values()))
-    return [
-        [words(n), HIDDEN if h else people(c)]
-        for (n, c), h in zip(counts.items(), hidden, strict=True)
-    ]
+    """Counts of people whose total is shown elsewhere. Beside a small count, the largest is
+    rounded, or the small one could be had by subtraction."""
+    shown = {name: people(count) for name, count in counts.items()}
+    largest = max(counts, key=counts.__getitem__)
+    if any(map(is_small, counts.values())) and counts[largest] >= SMALLEST_CELL:
+        shown[largest] = f"about {(counts[largest] + 5) // 10 * 10:,}"
+    return [[words(name), cell] for name, cell in shown.items()]
 
 
 def flow(caption: str, rules: pl.DataFrame, included: int, note: str) -> Grid:

@@ -93,7 +93,9 @@ def feature_histograms(features: pl.DataFrame) -> Figure:
         panel.locator_params(axis="x", nbins=5)
     axes[0].set_ylabel("share of users")
     if len(subsets) > 1 and axes[0].patches:
-        axes[0].legend(frameon=False)
+        figure.legend(
+            *axes[0].get_legend_handles_labels(), frameon=False, loc="outside lower center", ncols=2
+        )
     return figure
 
 

@@ -139,8 +139,9 @@ def associations_section(results: Results) -> Section:
                 ],
                 differences,
                 "Means ± SD, and 95% intervals in brackets. Adjusted: for post count and span. "
-                "The p-values are not corrected for the number of features. The paper's own means "
-                "and SDs imply d = -1.08 and 0.74, not the values that it prints.",
+                "The p-values are not corrected for the number of features. The paper gives "
+                "0.23 ± 0.14 against 0.41 ± 0.18 for LP, and 0.67 ± 0.19 against 0.52 ± 0.21 for "
+                "FI, which imply d = -1.08 and 0.74, not the values that it prints.",
             ),
             Grid(
                 "Semantic Recovery Velocity (section 4.2)",
@@ -181,7 +182,7 @@ def classification_section(results: Results) -> Section:
             "The paper labels 6,233 of its 15,847 users and does not say how, so class balance, "
             "accuracy, F1 and precision cannot be compared with its table. Read every row against "
             "activity: people who post more have more chances to match a phrase. The fine-tuned "
-            "row comes from `topology-recovery experiment DIR fine_tuned`.",
+            "row comes from the experiment fine_tuned.",
         ),
         Plot("AUC by feature set.", auc_by_feature_set(results.table("validation_metrics"))),
     ]
@@ -287,8 +288,8 @@ def robustness_section(results: Results) -> Section:
         rows,
         "The grid shows the mean and range. With PCA, FI is taken in each trajectory's own first "
         "three principal axes. The paper gives sizes of 0.38 to 0.47 for LP over the grid, 0.39 "
-        "with PCA, and 0.36, 0.40 and 0.43 with BERT, MPNet and MentalBERT. Start these with "
-        "`topology-recovery experiment`; new data or settings return them to not run.",
+        "with PCA, and 0.36, 0.40 and 0.43 with BERT, MPNet and MentalBERT. Start these with the "
+        "experiment command; new data or settings return them to not run.",
     )
     plots = (
         [Plot("Each configuration's correlations.", robustness_correlations(found))]

@@ -67,9 +67,10 @@ class Person:
 
 
 def invent_person(number: int, seed: int, null: bool) -> Person:
-    """In `null` mode, labels and groups depend on how much a person posts and on nothing else."""
+    """In `null` mode, labels and groups depend on how much a person posts and on nothing else,
+    and everyone wanders among all the topics alike."""
     rng = random.Random(f"{seed} {number}")
-    archetype = ARCHETYPES[number % 3]
+    archetype = "wandering" if null else ARCHETYPES[number % 3]
     year = YEAR - 1 if number // 9 % 4 == 3 else YEAR
     count = min(160, 26 + int(rng.lognormvariate(2.3, 1.0)))
     if null:
@@ -136,6 +137,9 @@ def _blend(first: str, second: str, share: float, rng: random.Random) -> list[st
 def _topics(archetype: str, count: int, rng: random.Random) -> list[list[str]]:
     """Looping people go round the ring; flaring people leave the hub along ever more spokes;
     mixed people go part of the way round, then out along two spokes."""
+    if archetype == "wandering":
+        pairs = (rng.sample([HUB, *RING, *SPOKES], 2) for _ in range(count))
+        return [_blend(a, b, rng.random(), rng) for a, b in pairs]
     phase, laps = rng.uniform(0, len(RING)), rng.uniform(2, 3)
     spokes = rng.sample(SPOKES, len(SPOKES) if archetype == "flaring" else 2)
     posts = []
