@@ -1,4 +1,4 @@
-"""An asset's code version: a digest of its module and of the science that it imports.
+"""A code version: a digest of its module, and the assets and science that it imports.
 
 Nobody has to remember to raise a number, so a corrected formula cannot leave a stale table.
 """
@@ -12,8 +12,8 @@ from topology_recovery import assets
 from topology_recovery.digests import digest
 
 _SCIENCE = re.compile(
-    r"^\s*from (topology_recovery\."
-    r"(?:ingest|text|topology|validation|behavior|release|privacy|clustering|spreadsheets)"
+    r"^\s*from (topology_recovery\.(?!assets\.(?:node|step|freshness|code_version)\b)"
+    r"(?:assets|ingest|text|topology|validation|behavior|release|privacy|clustering|spreadsheets)"
     r"[\w.]*) import (\w*)",
     re.MULTILINE,
 )

@@ -10,7 +10,7 @@ from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.posts import raw_posts
 from topology_recovery.assets.step import Arrays, Step
 from topology_recovery.behavior.groups import GROUPS, assign_groups, destinations
-from topology_recovery.behavior.period import Period
+from topology_recovery.behavior.period import Period, busiest_stretch, empty_months
 from topology_recovery.behavior.ready_made import read_variables
 from topology_recovery.behavior.variables import link_posts
 from topology_recovery.digests import file_checksum
@@ -26,7 +26,7 @@ BEHAVIOR_PERIOD = Table(
     """
     starts_at       TIMESTAMP  Its first moment, in UTC
     ends_at         TIMESTAMP  The first moment after it
-    observed_from   TIMESTAMP  Where the months with posts begin within it
+    observed_from   TIMESTAMP  Where the files' posts begin within it
     observed_until  TIMESTAMP  Where they end
     """,
 )
@@ -110,7 +110,10 @@ def read_period(step: Step) -> Period:
     parents=[raw_posts],
     settings=["behavior.year", "behavior.start", "behavior.end", "behavior.variables"],
     needs_first_parent=False,
-    checks={"covered": "The files reach over the whole period."},
+    checks={
+        "covered": "The files reach over the whole period.",
+        "no_gaps": "No month within it is missing.",
+    },
 )
 def behavior_period(step: Step) -> Result:
     """By default the latest twelve complete months, pinned as soon as there are twelve."""
@@ -118,24 +121,34 @@ def behavior_period(step: Step) -> Result:
     if chosen.variables:
         return READY_MADE
     step.require(raw_posts)
-    extent = step.query("SELECT min(created_at), max(created_at) FROM raw_posts").row(0)
+    extent = "SELECT min(created_at), max(created_at), count(*) FROM raw_posts"
     if chosen.year:
         period = Period.of_year(chosen.year)
     elif chosen.start and chosen.end:
         period = Period.of_days(chosen.start, chosen.end)
     else:
-        latest = Period.latest(*extent)
+        latest = Period.latest(
+            *busiest_stretch(step.query(f"{extent} GROUP BY month ORDER BY 1").rows())
+        )
 
         def fit(_: Arrays | None) -> Arrays:
             return {"bounds": np.array([latest.start.isoformat(), latest.end.isoformat()])}
 
         bounds = step.fit(fit, freeze=latest.months == 12).arrays["bounds"]
         period = Period(datetime.fromisoformat(bounds[0]), datetime.fromisoformat(bounds[1]))
-    first, last = period.covered(*extent).observed or (period.start, period.end)
+    within = f"{extent} WHERE created_at >= ? AND created_at < ? GROUP BY month ORDER BY 1"
+    if not (months := step.query(within, period.start, period.end).rows()):
+        raise NotEnoughData(
+            f"No post is from the behaviour period, {period.start:%Y-%m} on. Change behavior.year, "
+            "or run `topology-recovery refit` if the period was chosen for other files."
+        )
+    first, last = period.covered(months[0][0], months[-1][1]).observed or (period.start, period.end)
     names = [column.name for column in BEHAVIOR_PERIOD.columns]
+    gaps = ", ".join(f"{month:%Y-%m}" for month in empty_months([month[0] for month in months]))
+    holed = f"The files hold no post from {gaps}, which will look like silence. Add those months."
     partly = (
-        f"The files cover only {first:%Y-%m-%d} up to {last:%Y-%m-%d} of the behaviour period. "
-        "Windows outside that are left out, and the groups may change as months are added."
+        f"The files cover only {first:%Y-%m} to {months[-1][1]:%Y-%m} of the behaviour period, or "
+        "part of that. Windows outside it are left out, and groups may change as posts are added."
     )
     return Result(
         {
@@ -143,7 +156,10 @@ def behavior_period(step: Step) -> Result:
                 [(period.start, period.end, first, last)], names, orient="row"
             )
         },
-        warnings={"covered": partly if (first, last) != (period.start, period.end) else None},
+        warnings={
+            "covered": partly if (first, last) != (period.start, period.end) else None,
+            "no_gaps": holed if gaps else None,
+        },
         facts={"from": f"{period.start:%Y-%m-%d}", "before": f"{period.end:%Y-%m-%d}"},
     )
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from topology_recovery.assets.groups import behavior_groups
 from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.sequences import behavior_variables
 from topology_recovery.assets.stages import (
     SEGMENTER_PARENTS,
     SEGMENTER_SETTINGS,
@@ -81,13 +82,14 @@ def patterns(step: Step) -> Result:
         segmenter(step),
         with_stage_merges(step.fit_of(stages).arrays, step.settings.behavior.merge_stages),
     )
-    early, early_groups = checks.first_half(method.variables, groups)
+    early, early_groups = checks.first_half(
+        method.variables, groups, step.record(behavior_variables).facts["second half from window"]
+    )
+    early_stages = replace(method, variables=early).stages(fit) if len(early) else staged.clear()
     parts = [
         checks.impact_intervals(comparison, runs, seed),
         checks.order_tests(comparison, runs, seed),
-        checks.retest(
-            replace(method, variables=early).stages(fit), early_groups, runs, "first_half"
-        ),
+        checks.retest(early_stages, early_groups, runs, "first_half"),
         checks.retest(staged, groups.filter(~pl.col("early_crisis")), runs, "new_crisis"),
     ]
     shuffled = replace(method, variables=checks.shuffled_windows(method.variables, seed)).stages(

@@ -91,7 +91,7 @@ def _write(step: Step, folder: Path, release_id: str) -> None:
             t.name: step.record(n).tables[t.name] | {"asset": n.name}
             for t, n in PUBLIC_TABLES.items()
         },
-        step.query("SELECT file, checksum FROM source_files WHERE checksum NOT NULL").to_dicts(),
+        step.query("SELECT name, checksum FROM input_files").to_dicts(),
     )
     report = render_report(Results(manifest, lambda name: step.query(f"FROM {quoted(name)}")))
     (folder / "report.html").write_text(report, encoding="utf-8")

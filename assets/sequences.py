@@ -1,6 +1,6 @@
 """Variables per window, their types, and the behaviour sequences made of them."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import polars as pl
 
@@ -18,8 +18,8 @@ from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.scores import post_scores
 from topology_recovery.assets.step import Arrays, Step
 from topology_recovery.behavior.type_tables import describe_types, type_diagnostics, type_drift
+from topology_recovery.behavior.types import SIDES, fit_types, with_merges
 from topology_recovery.behavior.types import behavior_sequences as make_sequences
-from topology_recovery.behavior.types import fit_types, with_merges
 from topology_recovery.behavior.variables import VariableSet, window_variables
 from topology_recovery.resources.tables import Table
 
@@ -89,7 +89,12 @@ BEHAVIOR_SEQUENCES = Table(
     BEHAVIOR_VARIABLES,
     group="behavior",
     parents=[post_scores, behavior_posts, behavior_groups, behavior_period],
-    settings=["behavior.variables", "behavior.window_days", *VARIABLE_SETTINGS],
+    settings=[
+        "behavior.variables",
+        "behavior.window_days",
+        "behavior.reactive_types",
+        *VARIABLE_SETTINGS,
+    ],
     files=variables_checksum,
     checks={"has_replies": "The study has data on what users receive."},
 )
@@ -97,6 +102,7 @@ def behavior_variables(step: Step) -> Result:
     """The paper's ten variables, or the ready-made ones. A mean over no posts is null."""
     if step.settings.behavior.variables:
         _, variables = ready_made(step)
+        second_half = (min(variables["window_index"]) + max(variables["window_index"]) + 1) // 2
     else:
         days, members = step.settings.behavior.window_days, step.read(behavior_groups)["user_id"]
         links, scores = step.read(behavior_posts), step.read(post_scores)
@@ -108,11 +114,16 @@ def behavior_variables(step: Step) -> Result:
             days,
             step.record(post_scores).facts["roles"],
         )
+        second_half = read_period(step).second_half(days)
     chosen = VariableSet.choose(variables, *variable_names(step))
-    unanswered = "There is no data on replies, so the reactive variables and types are absent."
+    if chosen.proactive and chosen.reactive:
+        answered = variables.filter(~SIDES[1].is_empty(variables, chosen)).select(chosen.reactive)
+        if answered.n_unique() < step.settings.behavior.reactive_types:
+            chosen = replace(chosen, reactive=())
+    unanswered = "There is too little data on replies for reactive types, so that side is absent."
     return Result(
         {BEHAVIOR_VARIABLES: variables},
-        facts={"variables": asdict(chosen)},
+        facts={"variables": asdict(chosen), "second half from window": second_half},
         warnings={"has_replies": None if chosen.reactive else unanswered},
     )
 

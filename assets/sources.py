@@ -30,8 +30,19 @@ SOURCE_FILES = Table(
     rows_rejected  BIGINT   Malformed lines
     synthetic      BOOLEAN  Whether it holds generated posts
     """,
+)
+INPUT_FILES = Table(
+    "input_files",
+    "a dump file, as a release shows it",
+    """
+    name           VARCHAR  Null unless it is a monthly dump's, since others may hold a username
+    checksum       VARCHAR  SHA-256
+    rows_read      BIGINT   Lines that are not empty
+    rows_rejected  BIGINT   Malformed lines
+    """,
     public=True,
 )
+MONTHLY_NAME = r"(?:^|/)(R[CS]_\d{4}-\d\d(?:\.\w{2,6})?)$"
 REJECTED_LINES = Table(
     "rejected_lines",
     "a malformed line, up to 10,000 a file",
@@ -71,6 +82,7 @@ def raw_files(workspace: Workspace) -> dict[str, str]:
 
 @table_asset(
     SOURCE_FILES,
+    INPUT_FILES,
     REJECTED_LINES,
     SOURCE_MONTHS,
     group="ingest",
@@ -122,6 +134,12 @@ def source_files(step: Step) -> Result:
     return Result(
         {
             SOURCE_FILES: files,
+            INPUT_FILES: files.filter(format="dump").select(
+                "checksum",
+                "rows_read",
+                "rows_rejected",
+                name=pl.col("file").str.extract(MONTHLY_NAME),
+            ),
             REJECTED_LINES: pl.DataFrame(rejects, ["file", "line", "reason"], orient="row"),
             SOURCE_MONTHS: months,
         },

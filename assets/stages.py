@@ -102,7 +102,7 @@ def stages(step: Step) -> Result:
         ),
         freeze=len(groups) >= chosen.freeze_at_users,
         # The paper's segmentation reads the types, so merging them changes what a stage is.
-        shape=chosen.merge_types if chosen.segmentation == "paper" else None,
+        shape=(method.chosen, chosen.merge_types if chosen.segmentation == "paper" else None),
     )
     arrays = with_stage_merges(fit.arrays, chosen.merge_stages)
     staged, (_, gaussians) = method.stages(arrays), method.segments(arrays["noise"])
@@ -117,10 +117,8 @@ def stages(step: Step) -> Result:
             "segments per user": round(len(staged) / len(groups), 2),
             "breaks": staged["supported"].count(),
             "supported breaks": staged["supported"].sum(),
-            "share of users with one": staged.filter("supported")["user_id"].n_unique()
-            / len(groups),
-            "the same with shuffled windows": shuffled.filter("supported")["user_id"].n_unique()
-            / len(groups),
+            "users with one": staged.filter("supported")["user_id"].n_unique(),
+            "the same with shuffled windows": shuffled.filter("supported")["user_id"].n_unique(),
         },
     )
 

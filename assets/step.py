@@ -103,12 +103,11 @@ class Step:
     ) -> Fit:
         """This asset's frozen fit, or else a new one, which is frozen if `freeze`.
 
-        A frozen fit outlives new data, but not a change to a setting, model or fit behind it,
+        A frozen fit outlives new data, but not a change to a setting or model behind it,
         nor to `shape`, the columns that it applies to. `compute` is given the provisional fit that
         it replaces, if only the data changed.
         """
         behind = [ingredients(node, self.workspace) for node in (*self.node.ancestors, self.node)]
-        earlier = [self.workspace.records[a.name].facts.get("fit_id") for a in self.node.ancestors]
         basis = digest(
             {
                 key: value
@@ -117,7 +116,6 @@ class Step:
                 if key not in _BESIDE_FITS
             },
             [found["models"] for found in behind if found["models"]],
-            [fit_id for fit_id in earlier if fit_id],
             shape,
         )
         fit = self.warehouse.fit(self.node.name)

@@ -103,6 +103,7 @@ def test_a_dump_is_known_without_a_suffix(tmp_path):
         ("&gt;!spoiler!&lt;\n\n&amp;#x200B;\n\n# Heading", "spoiler\nHeading"),
         ("thanks /u/Some\\_One!", f"thanks /u/{NAMES.of('some_one')}!"),
         ("[ Removed by Reddit ]", None),
+        ("[ Removed by Reddit on account of violating the [content policy](/help). ]", None),
     ],
 )
 def test_plain_text(markdown, text):

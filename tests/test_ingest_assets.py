@@ -151,8 +151,9 @@ def test_a_frozen_projection_moves_no_old_post(study, tiny_bert):
 
 
 def test_a_tiny_corpus_gives_a_release_that_says_what_is_missing(study, capsys):
-    write_dump(study.raw / "a.json", history("ann"))
+    write_dump(study.raw / "u_secret_name_comments.jsonl", history("ann"))
     release = refresh(study)
+    assert not any(b"secret_name" in path.read_bytes() for path in release.iterdir())
     reason = json.loads((release / "manifest.json").read_text())["assets"]["trajectories"][
         "shortfall"
     ]

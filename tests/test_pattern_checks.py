@@ -113,7 +113,9 @@ def test_halves_and_shuffles_keep_each_users_windows():
     variables = pl.DataFrame(
         {"user_id": ["a"] * 6 + ["b"] * 6, "window_index": [*range(6)] * 2, "post_count": range(12)}
     )
-    early, groups = first_half(variables, pl.DataFrame({"user_id": ["a", "b"], "post_count": 99}))
+    early, groups = first_half(
+        variables, pl.DataFrame({"user_id": ["a", "b"], "post_count": 99}), 3
+    )
     assert early["window_index"].max() == 2 and groups.sort("user_id")["post_count"].to_list() == [
         3,
         21,

@@ -24,7 +24,7 @@ def test_gaps_are_empty_windows_and_scores_of_nothing_are_null(tmp_path):
     assert variables.drop("user_id").rows() == [
         (0, 1.25, 2, 0.5),
         (1, None, 0, None),
-        (2, None, None, None),
+        (2, None, 0, None),
         (3, 2.5, 1, 1),
     ]
 

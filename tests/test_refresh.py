@@ -42,6 +42,9 @@ def test_a_code_version_covers_the_science_behind_an_asset():
     behind = modules_behind("topology_recovery.assets.patterns")
     assert "topology_recovery.behavior.impact" in behind
     assert "topology_recovery.topology.features" not in behind
+    assert "topology_recovery.topology.projection" in modules_behind(
+        "topology_recovery.assets.holdout"
+    )
 
 
 def test_a_moved_study_is_up_to_date(demo_copy):

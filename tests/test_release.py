@@ -24,7 +24,7 @@ def test_the_manifest_describes_the_files_beside_it(demo):
         name: file_checksum(release / name) for name in ("results.duckdb", "report.html")
     }
     assert all(
-        f["checksum"] == file_checksum(demo.raw / f["file"]) for f in manifest["source_files"]
+        f["checksum"] == file_checksum(demo.raw / f["name"]) for f in manifest["source_files"]
     )
     with duckdb.connect(release / "results.duckdb", read_only=True) as results:
         for name, stated in manifest["tables"].items():

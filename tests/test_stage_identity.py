@@ -4,6 +4,7 @@ from helpers import configure, query, records, write_variables
 
 from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
+from topology_recovery.synthetic.corpus import write_corpus
 
 READY = {"variables": "v.csv", "stages": 3, "proactive_types": 3, "reactive_types": 2}
 
@@ -14,7 +15,10 @@ def names(study):
 
 
 def keep_windows(path, full, count):
-    pl.read_csv(full).filter(pl.col("window") < count).write_csv(path)
+    """With the last two windows the groups swap, so a fresh fit would reverse the numbers."""
+    swap = {"recovery": "deterioration", "deterioration": "recovery"} if count == 20 else {}
+    rows = pl.read_csv(full).filter(pl.col("window") < count)
+    rows.with_columns(pl.col("group").replace(swap)).write_csv(path)
 
 
 @pytest.mark.parametrize("freeze_at_users", [0, 1000])
@@ -71,3 +75,17 @@ def test_ones_own_variables(study):
         "reactive_type",
     ]
     assert query(study, "SELECT min(q_value) FROM patterns").item() < 0.001
+
+
+def test_a_growing_default_period_keeps_frozen_stages(study, tmp_path):
+    configure(study, behavior={"freeze_at_users": 0})
+    write_corpus(tmp_path / "all", people=9)
+    fits = []
+    for pattern in ("R?_2020-0[1-8].zst", "R?_2020-09.zst"):
+        for path in (tmp_path / "all").glob(pattern):
+            path.rename(study.raw / path.name)
+        refresh(study, ["stages"])
+        fits.append(
+            [records(study)[name]["facts"]["fit_id"] for name in ("behavior_period", "stages")]
+        )
+    assert fits[0][0] != fits[1][0] and fits[0][1] == fits[1][1]

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from topology_recovery.behavior.groups import assign_groups
-from topology_recovery.behavior.period import Period
+from topology_recovery.behavior.period import Period, busiest_stretch, empty_months
 from topology_recovery.behavior.types import behavior_sequences, fit_types
 from topology_recovery.behavior.variables import (
     SCORE_ROLES,
@@ -27,7 +27,16 @@ def test_periods():
 
 def test_months_without_files_are_not_taken_for_silence():
     partly = YEAR.covered(datetime(2020, 2, 10), datetime(2020, 9, 3))
-    assert (partly.windows(14), partly.observed_months) == (range(3, 19), 8)
+    assert (partly.windows(14), partly.observed_months) == (
+        range(3, 17),
+        pytest.approx(6.8, abs=0.01),
+    )
+    assert YEAR.covered(datetime(2020, 1, 3), datetime(2020, 12, 29)).windows(14) == range(26)
+    months = [
+        (datetime(y, m, 2), datetime(y, m, 20), 9) for y, m in [(2015, 1), (2020, 1), (2020, 2)]
+    ]
+    assert busiest_stretch(months) == (datetime(2020, 1, 2), datetime(2020, 2, 20))
+    assert empty_months([datetime(2020, 1, 9), datetime(2020, 3, 9)]) == [datetime(2020, 2, 1)]
     with pytest.raises(NotEnoughData, match="both sides"):
         YEAR.covered(datetime(2019, 1, 1), datetime(2020, 6, 30))
 

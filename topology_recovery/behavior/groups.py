@@ -31,7 +31,7 @@ def assign_groups(
             post_count=pl.len(),
             early_support=(early & in_support).any(),
             early_crisis=(early & in_crisis).any(),
-            late=(~early).any(),
+            late=(~early & pl.col("community").is_not_null()).any(),
             group=pl.when((~early & in_crisis).any())
             .then(pl.lit("deterioration"))
             .when((~early & in_support).any())

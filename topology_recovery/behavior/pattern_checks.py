@@ -107,10 +107,11 @@ def retest(
     return pl.DataFrame({f"{prefix}_positivity": positivity, f"{prefix}_q_value": q})
 
 
-def first_half(variables: pl.DataFrame, groups: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+def first_half(
+    variables: pl.DataFrame, groups: pl.DataFrame, second_half: int
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The windows of the first half, and the groups with the activity of that half alone."""
-    window = pl.col("window_index")
-    early = variables.filter(window < (window.min() + window.max() + 1) // 2)
+    early = variables.filter(pl.col("window_index") < second_half)
     if "post_count" not in early.columns:
         return early, groups
     return early, groups.drop("post_count").join(

@@ -14,7 +14,7 @@ from topology_recovery.behavior.significance import (
     q_values,
 )
 from topology_recovery.errors import NotEnoughData
-from topology_recovery.privacy import people
+from topology_recovery.privacy import is_small
 
 SMALLEST_GROUP = 20
 LONGEST_PATTERN = 12
@@ -46,7 +46,13 @@ class Comparison:
         """`groups` has user_id, group and post_count; without counts, segments stand in."""
         if not can_compare(groups):
             sizes = {name: int((groups["group"] == name).sum()) for name in COMPARED}
-            small = [f"{name}: {people(n)}" for name, n in sizes.items() if n < SMALLEST_GROUP]
+            # Beside the total, exact sizes would give a small group away.
+            exact = not any(is_small(n) for n in groups["group"].value_counts()["count"])
+            small = [
+                f"{name}: {n if exact else 'fewer'}"
+                for name, n in sizes.items()
+                if n < SMALLEST_GROUP
+            ]
             hint = " Recovery shows only in files that hold other communities too."
             raise NotEnoughData(
                 f"Patterns need {SMALLEST_GROUP} users in both the recovery and the deterioration "

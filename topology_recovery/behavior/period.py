@@ -1,11 +1,15 @@
 """The stretch of time that the behaviour analysis covers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from itertools import groupby
 
 from topology_recovery.errors import NotEnoughData
 
 DAYS_PER_MONTH = 365.25 / 12
+# A small corpus may have no post in the first or last days of a month that its files cover.
+QUIET_DAYS = timedelta(days=4)
 
 
 def _month_number(moment: date) -> int:
@@ -14,6 +18,22 @@ def _month_number(moment: date) -> int:
 
 def _month_start(number: int) -> datetime:
     return datetime(number // 12, number % 12 + 1, 1)
+
+
+def busiest_stretch(months: Sequence[tuple[datetime, datetime, int]]) -> tuple[datetime, datetime]:
+    """From each month's first post, last post and count, in order: the first and last post of
+    the unbroken run of months with most posts. A stray old post then moves no period."""
+    runs = [
+        list(run) for _, run in groupby(enumerate(months), lambda m: _month_number(m[1][0]) - m[0])
+    ]
+    run = [month for _, month in max(runs, key=lambda run: sum(month[2] for _, month in run))]
+    return run[0][0], run[-1][1]
+
+
+def empty_months(posts: Sequence[datetime]) -> list[datetime]:
+    """Given a post of each month that has any, the months between them that have none."""
+    seen = {_month_number(post) for post in posts}
+    return [_month_start(n) for n in range(min(seen), max(seen)) if n not in seen]
 
 
 @dataclass(frozen=True)
@@ -37,10 +57,10 @@ class Period:
     def latest(cls, first_post: datetime, last_post: datetime) -> "Period":
         """The latest twelve complete months, or as many as there are.
 
-        A month is complete if the posts reach into its first and its last day.
+        A month is complete if the posts reach into its first and its last four days.
         """
-        end = _month_number(last_post + timedelta(days=1))
-        start = max(_month_number(first_post - timedelta(days=1)) + 1, end - 12)
+        end = _month_number(last_post + QUIET_DAYS)
+        start = max(_month_number(first_post - QUIET_DAYS) + 1, end - 12)
         if end - start < 2:
             raise NotEnoughData(
                 f"The behaviour analysis needs two complete months of posts; there are "
@@ -62,22 +82,25 @@ class Period:
         return self.start + (self.end - self.start) / 2
 
     def covered(self, first_post: datetime, last_post: datetime) -> "Period":
-        """The part that lies in months with posts. Outside it, silence says nothing."""
-        first, last = (
-            _month_start(_month_number(first_post)),
-            _month_start(_month_number(last_post) + 1),
-        )
+        """The part between the first and last post. Outside it, silence says nothing."""
+        days = Period.of_days(first_post, last_post)
+        first = self.start if first_post - QUIET_DAYS < self.start else days.start
+        last = self.end if last_post + QUIET_DAYS >= self.end else days.end
         if not first < self.middle < last:
             raise NotEnoughData(
                 f"The files reach from {first_post:%Y-%m} to {last_post:%Y-%m}, and the behaviour "
                 f"period needs posts on both sides of its middle, {self.middle:%Y-%m-%d}. Add "
                 "files, or change behavior.year."
             )
-        return replace(self, observed=(max(self.start, first), min(self.end, last)))
+        return replace(self, observed=(first, last))
 
     @property
     def observed_months(self) -> float:
         return Period(*self.observed).months if self.observed else self.months
+
+    def second_half(self, window_days: int) -> int:
+        """The first window that reaches into the second half."""
+        return (self.middle - self.start).days // window_days
 
     def windows(self, window_days: int) -> range:
         """Whole, observed windows only: a short one would look like a fall in activity."""

@@ -13,9 +13,10 @@ from topology_recovery.ingest.tables import read_table
 
 MAX_ROWS = 5_000_000
 
-# Files often hold 0 where there was nothing to score. A count of zero makes these null.
+# Files often hold 0, or an interpolated value, where there was nothing to score.
+# A count of zero makes these null.
 _UNDEFINED_WITHOUT = {
-    "post_count": ("sought_information", "sought_emotion"),
+    "post_count": ("depression", "sought_information", "sought_emotion"),
     "response_count": ("response_time", "received_information", "received_emotion"),
 }
 
@@ -66,7 +67,13 @@ def read_variables(
     grid = spans.select("user_id", window_index=pl.int_ranges("first", "stop")).explode(
         "window_index"
     )
-    variables = grid.join(rows, KEYS, how="left").select(*KEYS, *names).sort(KEYS)
+    variables = grid.join(rows, KEYS, how="left")
+    if "post_count" in names:
+        omitted = pl.col("group").is_null()
+        variables = variables.with_columns(
+            post_count=pl.when(omitted).then(0).otherwise("post_count")
+        )
+    variables = variables.select(*KEYS, *names).sort(KEYS)
     for count, dependents in _UNDEFINED_WITHOUT.items():
         if count in names:
             variables = variables.with_columns(

@@ -9,7 +9,10 @@ import polars as pl
 from topology_recovery.ingest.pseudonyms import MENTION, Pseudonyms
 
 _ENTITY = r"&#?\w{1,8};"
-_GONE = r"(?i)^\\?\[\s*(removed|deleted)( by (reddit|user|moderator))?\s*\\?\]$"
+_GONE = (
+    r"(?i)^\[\s*(removed|deleted)( by (reddit|user|moderator))?\s*\]$"
+    r"|^\[ ?removed by reddit on account of"
+)
 _REWRITES = [
     (r"\r\n?", "\n"),
     (r"[\x00-\x08\x0b-\x1f\x7f\u200b\ufeff]", ""),

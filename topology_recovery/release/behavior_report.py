@@ -116,9 +116,9 @@ def stages_section(results: Results) -> Section:
                 f"on average. The segmentation describes, and would split pure noise too: "
                 f"{facts['supported breaks'] / max(facts['breaks'], 1):.0%} of its breaks are "
                 "supported by a test of a shift in mean. "
-                f"{facts['share of users with one']:.0%} of users have a supported break, and "
-                f"{facts['the same with shuffled windows']:.0%} do after their windows are "
-                "shuffled. Only the difference is evidence of lasting change.",
+                f"Users with a supported break: {people(facts['users with one'])}; after their "
+                f"windows are shuffled, {people(facts['the same with shuffled windows'])}. Only "
+                "the difference is evidence of lasting change.",
                 text_columns=2,
             ),
             Plot("Each stage, in standard deviations from the mean window.", stage_heatmap(stages)),

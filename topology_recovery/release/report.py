@@ -49,7 +49,7 @@ def _data_url(text: str, media_type: str) -> str:
 
 def _provenance(results: Results) -> Section:
     manifest = results.manifest
-    files = results.table("source_files").filter(format="dump")
+    files = results.table("input_files")
     rows = [
         ["Preset", manifest["settings"]["preset"]],
         ["Dump files", f"{len(files):,}"],

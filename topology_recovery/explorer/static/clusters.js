@@ -9,6 +9,7 @@ import { panel } from "./panel.js";
 import { choose, list, toggled, update } from "./state.js";
 
 const WIDTH = 340, ROW = 31, TOP = 38;
+const brief = (value) => Number(Number(value.toFixed(2)).toPrecision(2));
 
 function distribution({ name, counts, edges }) {
   const meaning = name === "depression" ? "depression: 1 none, 2 moderate, 3 severe" : words(name);
@@ -28,7 +29,7 @@ function matrix(side, data, picked) {
       text(4 + (i + 0.5) * column, 9 + 10 * n, part, { "text-anchor": "middle", "font-size": 10 })),
     line(8 + i * column, TOP - 3, (i + 1) * column - 2, TOP - 3),
     Number.isFinite(ranges[i][0]) && column > 50 &&
-      [note(8 + i * column, TOP - 6, Number(ranges[i][0].toPrecision(2).slice(0, 4))), note((i + 1) * column - 2, TOP - 6, Number(ranges[i][1].toPrecision(2)), "end")],
+      [note(8 + i * column, TOP - 6, brief(ranges[i][0])), note((i + 1) * column - 2, TOP - 6, brief(ranges[i][1]), "end")],
   ]);
   const rows = [...fitted, side.types[0]].map((type, index) => {
     const reserved = index === fitted.length, chosen = picked.includes(type.type);
@@ -62,5 +63,5 @@ export function clusterView(data, state) {
   });
   return panel("Behavior Cluster View", { table: "behavior_types" }, distribution(data.status), sides,
     hint("Boxes span the quartiles, and whiskers 5% to 95%. At right: each type's share of windows."),
-    !data.sides.some((side) => side.name === "reactive") && hint("The study has no data on replies, so there are no reactive types."));
+    !data.sides.some((side) => side.name === "reactive") && hint("The study has too little data on replies, so there are no reactive types."));
 }
