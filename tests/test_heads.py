@@ -71,3 +71,14 @@ def test_out_of_fold_scores_of_random_labels_are_chance():
     examples = Examples(texts, random.normal(size=(400, 8)), np.eye(2)[label])
     quality = measure(label, out_of_fold(examples, {"labels": {"no": 0, "yes": 1}}, 10), [0, 1])
     assert quality["low"] < 0.5 < quality["high"]
+
+
+def test_sadness_is_not_toxic(encoder):
+    texts = [
+        "I hate myself.",
+        "I feel worthless and I want to die.",
+        "I can't stop crying",
+        "Nobody loves me.",
+    ]
+    scores = Head.load(built_in_head("toxicity")).scores(encoder(texts).values, hashed_terms(texts))
+    assert scores.max() < 0.5

@@ -19,7 +19,10 @@ from topology_recovery.text.models import DEFAULT_ENCODER, DEFAULT_MAX_TOKENS, D
 LOG = logging.getLogger("topology_recovery")
 SOUGHT_EXAMPLES = Path(__file__).parent / "examples" / "sought_support.csv"
 TOXICITY_TEACHER = ("unitary/toxic-bert", "4d6c22e74ba2fdd26bc4f7238f50766b045a0d94")
-TEACHER_TEXTS = {"received_information": 6000, "received_emotion": 2234, "depression": 2500}
+# Not its label "toxic", which also fires on "I want to die".
+TEACHER_LABELS = {"obscene": 1, "insult": 1, "identity_hate": 1}
+TEACHER_TEXTS = {"received_information": 3000, "received_emotion": 1500, "depression": 700}
+TEACHER_SENTENCES = 14_000
 
 
 def _detokenize(text: str) -> str:
@@ -116,18 +119,25 @@ def _examples(recipe: Recipe, folder: Path, encoder: Encoder) -> Examples:
     return Examples(np.array(texts, object), encoder(texts).values, targets)
 
 
-def _taught_toxicity(reddit: dict[str, Examples]) -> Examples:
-    """83% of the tweets are offensive. Reddit text keeps mere sadness from scoring as toxic."""
+def _taught_toxicity(reddit: dict[str, Examples], encoder: Encoder) -> Examples:
+    """83% of the tweets are offensive. Reddit texts, and above all short sad sentences, keep
+    sadness and informality from scoring as toxic."""
     random = np.random.default_rng(0)
-    samples = [
-        reddit[name][random.permutation(len(reddit[name].texts))[:count]]
-        for name, count in TEACHER_TEXTS.items()
+    texts = [
+        t for name, n in TEACHER_TEXTS.items() for t in random.permutation(reddit[name].texts)[:n]
     ]
-    texts = np.concatenate([sample.texts for sample in samples])
+    parts = (
+        s.strip()
+        for post in reddit["depression"].texts
+        for s in re.split(r"(?<=[.!?])\s|\n| : ", post)
+    )
+    short = np.array(sorted({part for part in parts if 8 <= len(part) <= 50}), object)
+    texts += random.permutation(short)[:TEACHER_SENTENCES].tolist()
     LOG.info(f"Labelling {len(texts):,} Reddit texts with {TOXICITY_TEACHER[0]}")
-    toxic = Classifier(*TOXICITY_TEACHER, {"toxic": 1}, max_tokens=256)(texts.tolist()).values
-    vectors = np.concatenate([sample.vectors for sample in samples])
-    return Examples(texts, vectors, np.hstack([1 - toxic, toxic]))
+    toxic = np.minimum(
+        Classifier(*TOXICITY_TEACHER, TEACHER_LABELS, max_tokens=256)(texts).values, 1
+    )
+    return Examples(np.array(texts, object), encoder(texts).values, np.hstack([1 - toxic, toxic]))
 
 
 def fit_built_in_heads(folder: Path) -> Iterator[tuple[str, Head]]:
@@ -137,7 +147,7 @@ def fit_built_in_heads(folder: Path) -> Iterator[tuple[str, Head]]:
     for variable, recipe in RECIPES.items():
         LOG.info(f"Fitting {variable}")
         own = examples[variable] = _examples(recipe, folder, encoder)
-        extra = _taught_toxicity(examples) if variable == "toxicity" else None
+        extra = _taught_toxicity(examples, encoder) if variable == "toxicity" else None
         card: dict[str, object] = {
             "encoder": DEFAULT_ENCODER,
             "revision": DEFAULT_REVISION,

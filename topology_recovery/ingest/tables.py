@@ -46,7 +46,7 @@ class TextTable:
         """Stop at the first row where `wrong` holds."""
         if wrong.any():
             row = wrong.arg_true()[0]
-            value = self.cells[column][row][:40]
+            value = repr(self.cells[column][row][:40])[1:-1]
             raise StudyError(
                 f'{self.name}, line {self.lines[row]}: {column} is "{value}". {remedy}'
             )
