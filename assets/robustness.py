@@ -29,7 +29,12 @@ from topology_recovery.assets.spaces import (
     stream_vectors,
 )
 from topology_recovery.assets.step import Step
-from topology_recovery.assets.users import USER_PARENTS, lineage_tags, read_users
+from topology_recovery.assets.users import (
+    USER_PARENTS,
+    lineage_tags,
+    read_users,
+    upstream_parameters,
+)
 from topology_recovery.digests import digest
 from topology_recovery.errors import ModelUnavailable
 from topology_recovery.progress import track
@@ -207,7 +212,11 @@ def _run(step: Step, experiment: str, users: pl.DataFrame) -> str:
     waiting = set(_finished(step, experiment)[1])
     with (
         step.tracking.run(
-            "robustness", experiment, {"users": len(users)}, tags, key=digest(basis, experiment)
+            "robustness",
+            experiment,
+            upstream_parameters(step) | {"users": len(users)},
+            tags,
+            key=digest(basis, experiment),
         ) as parent,
         track(f"Running {experiment}", len(waiting)) as advance,
     ):

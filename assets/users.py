@@ -28,3 +28,11 @@ def lineage_tags(step: Step) -> dict[str, str]:
     versions = {f"data_version.{p.name}": step.record(p).version for p in step.node.parents}
     synthetic = str(step.workspace.is_synthetic).lower()
     return {"dagster_run_id": step.run_id, "synthetic_data": synthetic, **versions}
+
+
+def upstream_parameters(step: Step) -> dict[str, object]:
+    """The encoder and the settings behind an asset's inputs, for comparing runs in MLflow."""
+    records = [step.workspace.records[node.name] for node in step.node.ancestors]
+    settings = {key: value for r in records for key, value in r.lineage["settings"].items()}
+    encoder = next(record.facts["encoder"] for record in records if "encoder" in record.facts)
+    return settings | {f"encoder.{key}": value for key, value in encoder.items() if value}

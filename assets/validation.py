@@ -12,7 +12,12 @@ from topology_recovery.assets.fine_tuning import fine_tuned_predictions
 from topology_recovery.assets.holdout import holdout_features
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.step import Step
-from topology_recovery.assets.users import USER_PARENTS, lineage_tags, read_users
+from topology_recovery.assets.users import (
+    USER_PARENTS,
+    lineage_tags,
+    read_users,
+    upstream_parameters,
+)
 from topology_recovery.progress import track
 from topology_recovery.resources.tables import Table
 
@@ -131,7 +136,11 @@ def _track(
     )
 
     seed, chosen, tags = step.settings.study.seed, step.settings.validation, lineage_tags(step)
-    parameters = {"folds": chosen.folds, "trees": chosen.trees, "seed": seed, "users": len(users)}
+    parameters = upstream_parameters(step) | {
+        "folds": chosen.folds,
+        "trees": chosen.trees,
+        "users": len(users),
+    }
     prefix = {"cross_validation": "", "temporal_holdout": "holdout_"}
     with step.tracking.run(
         "validation", "table 1", parameters, tags | {"verdict": verdict}

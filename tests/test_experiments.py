@@ -11,7 +11,7 @@ from topology_recovery.cli.run import refresh
 from topology_recovery.definitions import defs
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.tracking import Tracking
-from topology_recovery.study import Study
+from topology_recovery.study import STUDY_VARIABLE, Study
 from topology_recovery.synthetic.corpus import write_corpus
 from topology_recovery.text.fine_tuning import fine_tune_and_predict
 from topology_recovery.validation import robustness
@@ -132,3 +132,9 @@ def test_fine_tuning_learns(tiny_bert):
         str(tiny_bert), None, texts, labels, ["sun 777", "fog 777"], epochs=6, learning_rate=0.01
     )
     assert sun > 0.8 and fog < 0.2
+
+
+def test_a_job_starts_its_experiment_and_publishes(small, monkeypatch):
+    monkeypatch.setenv(STUDY_VARIABLE, str(small.folder))
+    assert defs.resolve_job_def("experiment_pca").execute_in_process().success
+    assert len(small.all_releases()) == 2 and len(query(small, "FROM robustness")) == 6

@@ -94,7 +94,10 @@ def test_triggers_find_the_variable_and_only_common_words():
         calm=random.normal(size=150), jump=after * 5 + random.normal(size=150)
     )
     top, other = variable_triggers(stages, variables, VariableSet("calm", ("jump",), ())).to_dicts()
-    assert top["variable"] == "jump" and top["low"] > 1.4 and other["low"] < 0 < other["high"]
+    assert top["variable"] == "jump" and top["low"] > 1.4
+    calm = variables["calm"].to_numpy().reshape(25, 6) / variables["calm"].std()
+    changes = calm[:, 3:5].mean(axis=1) - calm[:, 1:3].mean(axis=1)
+    assert other["high"] == pytest.approx(changes.mean() + 1.96 * changes.std(ddof=1) / 5)
     rare = windows["user_id"].str.slice(1).cast(int) < 19
     texts = [
         f"The weather u/abcdef {'Exams' if a else 'holiday'} {'zebra' * bool(a and r)}"
