@@ -96,12 +96,14 @@ def as_dagster_asset(node: Node) -> dg.AssetsDefinition:
         name=node.name,
         description=node.description,
         group_name=node.group,
-        deps=[parent.name for parent in node.parents],
+        # An edge that a longer path implies would only clutter the graph.
+        deps=[p.name for p in node.parents if not any(p in q.ancestors for q in node.parents)],
         code_version=node.code_version,
         kinds={"duckdb"},
         metadata={
             "dagster/column_schema": dg.TableSchema(columns),
             "settings read": ", ".join(node.settings) or "none",
+            "assets read": ", ".join(parent.name for parent in node.parents) or "none",
             "tables": ", ".join(table.name for table in node.tables),
         },
         required_resource_keys={"study", "encoder", "tracking"},
