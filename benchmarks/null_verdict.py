@@ -13,11 +13,12 @@ from topology_recovery.cli.demo import synthetic_study
 from topology_recovery.cli.run import current
 
 PEOPLE = 180
+FIRST_SEED = 100
 
 
 def main() -> None:
     seeds, added, differed = int(sys.argv[1]) if len(sys.argv) > 1 else 20, 0, 0
-    for seed in range(seeds):
+    for seed in range(FIRST_SEED, FIRST_SEED + seeds):
         with tempfile.TemporaryDirectory() as folder:
             study = synthetic_study(Path(folder), PEOPLE, seed, null=True)
             with current(study, feature_statistics, validation_metrics) as workspace:

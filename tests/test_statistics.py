@@ -89,6 +89,9 @@ def test_the_auc_gain_agrees_with_a_bootstrap():
     draws = [gain(RANDOM.integers(600, size=600)) for _ in range(500)]
     assert found.estimate == pytest.approx(gain(np.arange(600)))
     assert (found.high - found.low) / 2 == pytest.approx(1.96 * np.std(draws), rel=0.12)
+    # Five folds of a fifth each have the same variance, times the correction 1 + 5/4.
+    folded = ours.auc_gain(GROUP, strong, weak, np.arange(600) % 5)
+    assert folded.high - folded.low == pytest.approx(1.5 * (found.high - found.low), rel=0.1)
 
 
 def test_adjustment_removes_what_only_the_post_count_explains():

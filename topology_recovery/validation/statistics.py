@@ -106,7 +106,11 @@ def odds_ratio(
 def auc_gain(
     improved: np.ndarray, with_: np.ndarray, without: np.ndarray, fold: np.ndarray
 ) -> Estimate:
-    """The mean over folds of the paired difference in AUC, with DeLong's interval."""
+    """The mean over folds of the paired difference in AUC, with DeLong's interval.
+
+    DeLong treats the classifiers as fixed. Folds share their training users, so over several
+    folds the variance is raised by Nadeau and Bengio's correction.
+    """
     gains, variances = [], []
     for number in np.unique(fold):
         label = improved[fold == number]
@@ -116,7 +120,9 @@ def auc_gain(
         variances.append(
             sum(d.var(ddof=1) / len(d) for d in (difference[label], difference[~label]))
         )
-    return _normal(float(np.mean(gains)), np.sqrt(np.sum(variances)) / len(gains))
+    folds = len(gains)
+    overlap = 1 / (folds - 1) if folds > 1 else 0  # test users over training users
+    return _normal(float(np.mean(gains)), np.sqrt(np.mean(variances) * (1 / folds + overlap)))
 
 
 def _placements(label: np.ndarray, scores: np.ndarray) -> np.ndarray:
