@@ -159,7 +159,13 @@ def _triggers(results: Results) -> Grid:
         "their changes describe a transition and do not explain it. A word is listed if 20 people "
         "used it there and it moved by two standard errors, which a few will by chance."
     )
-    header = ["Stages", "Largest changes, in SD", "Words that rise", "Words that fall", "Users"]
+    header = [
+        "Stages",
+        "Largest changes, in SD",
+        "Words gaining share",
+        "Words losing share",
+        "Users",
+    ]
     return Grid("Triggers at the most common transitions", header, rows, note, 4)
 
 

@@ -23,13 +23,13 @@ function matrix(side, data, picked) {
   const column = (WIDTH - 8) / side.variables.length, total = sum(side.types.map((type) => type.windows));
   const fitted = side.types.slice(1), height = TOP + 15 + ROW * fitted.length;
   const ranges = side.variables.map((_, i) => extent(fitted.flatMap((t) => t.boxes[i] ?? []).filter(Number.isFinite)));
-  const places = ranges.map((range, i) => scale(range, [8 + i * column, (i + 1) * column - 2]));
+  const places = ranges.map((range, i) => scale(range, [10 + i * column, (i + 1) * column - 3]));
   const header = side.variables.map((name, i) => [
     wrap(words(name), Math.floor(column / 5.2), 2).map((part, n) =>
       text(4 + (i + 0.5) * column, 9 + 10 * n, part, { "text-anchor": "middle", "font-size": 10 })),
-    line(8 + i * column, TOP - 3, (i + 1) * column - 2, TOP - 3),
+    line(10 + i * column, TOP - 3, (i + 1) * column - 3, TOP - 3),
     Number.isFinite(ranges[i][0]) && column > 50 &&
-      [note(8 + i * column, TOP - 6, brief(ranges[i][0])), note((i + 1) * column - 2, TOP - 6, brief(ranges[i][1]), "end")],
+      [note(10 + i * column, TOP - 6, brief(ranges[i][0])), note((i + 1) * column - 3, TOP - 6, brief(ranges[i][1]), "end")],
   ]);
   const rows = [...fitted, side.types[0]].map((type, index) => {
     const reserved = index === fitted.length, chosen = picked.includes(type.type);

@@ -59,7 +59,7 @@ function scatter(users, feature, title, brush, inside) {
   const place = (user) => [x(user.point_count), y(Math.min(Math.max(user[feature], range[0]), range[1]))];
   const size = known.length > 1000 ? 2.5 : 4.5, names = Object.keys(LABELS);
   const marks = names.map((label) => [false, true].map((chosen) => dots(
-    known.filter((user) => user.label === label && inside(user) === chosen).map(place), label, size,
+    known.filter((user) => user.label === label && inside(user) === chosen).map(place), label, label === "improved" ? Math.max(size, 4) : size,
     { "stroke-opacity": chosen ? 0.7 : 0.12, "data-dots": chosen && label })));
   const boxes = ["improved", "not_improved"].map((label, index) => {
     const own = sorted(known.filter((user) => user.label === label)), middle = WIDTH - MARGIN + 30 + 48 * index;

@@ -49,7 +49,7 @@ function triggers(data, transition, found) {
   return panel(`Triggers at ${arrows(transition)}`, { table: "trigger_variables", controls },
     h("p", {}, "Share of departures: ", rates.length ? rates : "nobody makes this transition."),
     found.trigger_variables.length ? changes(found.trigger_variables) : missing("Triggers need users who pass to another stage here."),
-    [["Words that rise: ", terms(1)], ["Words that fall: ", terms(-1)]].map(([label, own]) => own.length > 0 && h("p", {}, label, own)),
+    [["Words whose share rises: ", terms(1)], ["Words whose share falls: ", terms(-1)]].map(([label, own]) => own.length > 0 && h("p", {}, label, own)),
     hint(data.is_released ? "Words need posts, and 20 people who used them here. Brackets: users before and after." : "Words need the posts: run the study with these settings.",
       " These changes describe the transition, and show no cause."));
 }

@@ -28,10 +28,10 @@ function links(stage, rows) {
   const span = (link) => heights(link).at(-1) - heights(link)[0];
   // The farther apart its ends, the farther out a link runs.
   return stage.links.toSorted((a, b) => span(a) - span(b)).map((link, index) => {
-    const ys = heights(link), x = 29 - index * 7, id = `${stage.stage} ${link.values}`;
+    const ys = heights(link), x = 26.5 - index * 6.5, id = `${stage.stage} ${link.values}`;
     return s("path", {
       d: `M${x} ${ys[0]}V${ys.at(-1)}${ys.map((y) => `M${x - 1.5} ${y}a1.5 1.5 0 1 0 3 0a1.5 1.5 0 1 0 -3 0`).join("")}`,
-      fill: GREY, stroke: GREY, "stroke-width": 1 + 5 * link.share, "data-link": id,
+      fill: GREY, stroke: GREY, "stroke-width": 1 + 4 * link.share, "data-link": id,
       tip: `${link.values.join(" + ")}: together in ${percent(link.share)} of this stage's windows`,
       ...lighting(link.values, [id]),
     });

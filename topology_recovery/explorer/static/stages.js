@@ -63,7 +63,7 @@ export function stageView(data, state) {
       glyph(data, byId[id], { temporal, chosen, differing: chosen ? notable : [] }),
       handle(byId[id], index, order, picked, data.stability[id]));
   }));
-  figure.style.width = `${Math.max(100, (100 * columns) / 7)}%`;
+  figure.style.width = `${Math.max(100, (100 * columns) / (columns > 7 ? 7.4 : 7))}%`;
   const controls = [
     buttons({ statistical: "Statistical", temporal: "Temporal" }, temporal ? "temporal" : "statistical", (mode) => update({ mode })),
     slider("Number of stages", data.choice.stages, (stages) => choose({ stages, merge_stages: [] })),
@@ -73,5 +73,6 @@ export function stageView(data, state) {
   const marks = temporal ? "Areas: shares over five aligned positions." : "Bars: share of windows. Linked dots: what occurs together.";
   return panel("Behavior Stage View", { table: "stage_profiles", controls }, h("div", { class: "sideways" }, figure),
     hint(`Rows: ${[words(data.status.name), ...data.sides.map((side) => `${side.name} types`)].join(", ")}. ${marks} `,
-      "Click titles to compare (large differences turn bold); drag them, or use the arrow keys, to reorder."));
+      "Click titles to compare (large differences turn bold); drag them, or use the arrow keys, to reorder.",
+      columns > 7 && h("b", {}, ` Scroll sideways for all ${columns} stages.`)));
 }
