@@ -118,7 +118,8 @@ def _rates(results: Results) -> Grid:
     stages = results.table("stage_summaries")["stage"].unique().sort().to_list()
     rows = []
     for (group, stage), own in moves.group_by("group", "from_stage", maintain_order=True):
-        hidden = hidden_cells(own["users"].to_list())
+        if all(hidden := hidden_cells(own["users"].to_list())):
+            continue  # the zeros around them would give the rates of a few people away
         rates = {
             to: "·" if hide else f"{rate:.0%}"
             for (to, rate), hide in zip(own.select("to_stage", "rate").rows(), hidden, strict=True)
