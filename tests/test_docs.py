@@ -19,7 +19,7 @@ def test_links_lead_somewhere():
         for file, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
             assert (target := page.parent / file).exists()
             if anchor:
-                assert f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+                assert f"#-{anchor}\n" in target.read_text("utf-8").lower().replace(" ", "-")
 
 
 def test_examples_of_settings_are_valid():

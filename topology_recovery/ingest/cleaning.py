@@ -19,7 +19,7 @@ _REWRITES = [
     (r">!(.*?)!<", "$1"),  # a spoiler, which looks like a quotation
     (r"(?m)^[ \t]*>.*$", ""),  # other people's words
     (r"\\([[:punct:]])", "$1"),
-    (r"!?\[([^\]\n]*)\]\((?:https?://|www\.|/|giphy|img|emote|mailto:)[^)\s]*\)", "$1"),
+    (r"!?\[([^\[\]\n]*)\]\((?:https?://|www\.|/|giphy|img|emote|mailto:)[^)\s]*\)", "$1"),
     (r"(?i)\b(?:https?://|www\.)\S+", ""),
     (r"\*{1,3}([^*\s](?:[^*\n]*[^*\s])?)\*{1,3}", "$1"),
     (r"~~|`+|(?m)^#{1,6}[ \t]+", ""),
