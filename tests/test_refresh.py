@@ -14,6 +14,7 @@ from topology_recovery.definitions import REFRESH, defs
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.dagster_resources import RESOURCES
 from topology_recovery.resources.encoder import EncoderResource
+from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import STUDY_VARIABLE, Study
 
 DEMO = {"study": {"synthetic": True}, "behavior": {"year": 2020}}
@@ -54,12 +55,22 @@ def test_a_moved_study_is_up_to_date(demo_copy):
 
 def test_a_setting_recomputes_what_reads_it_and_stops_where_results_hold(demo_copy):
     configure(demo_copy, **DEMO, topology={"max_points": 400}, encoder={"device": "cpu"})
-    assert computed_by(demo_copy, lambda: refresh(demo_copy)) == {"persistence_diagrams"}
+    readers = {"persistence_diagrams", "holdout_features", "robustness"}
+    assert computed_by(demo_copy, lambda: refresh(demo_copy)) == readers
     assert len(demo_copy.all_releases()) == 1
     configure(demo_copy, study=DEMO["study"], behavior={"year": 2020, "min_support": 0.2})
     changed = computed_by(demo_copy, lambda: refresh(demo_copy))
-    assert changed == {"persistence_diagrams", "patterns", "release"}
+    assert changed == readers | {"patterns", "release"}
     assert len(demo_copy.all_releases()) == 2
+
+
+def test_computing_everything_again_gives_the_same_release(demo_copy):
+    before = {name: record["version"] for name, record in records(demo_copy).items()}
+    with open_workspace(demo_copy) as workspace:
+        workspace.warehouse.execute("DELETE FROM meta.assets; DELETE FROM meta.fits")
+        workspace.warehouse.execute("DROP TABLE raw_posts")
+    refresh(demo_copy)
+    assert {name: record["version"] for name, record in records(demo_copy).items()} == before
 
 
 def test_a_deleted_release_is_written_again(demo_copy):

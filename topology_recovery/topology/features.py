@@ -90,7 +90,8 @@ def mean_over_seeds(by_seed: pl.DataFrame) -> pl.DataFrame:
     """One row per user, with the standard deviation over seeds of the paper's three features."""
     return by_seed.group_by("user_id", maintain_order=True).agg(
         pl.col("point_count").first(),
-        pl.col(pl.Float64).mean(),
-        pl.col(FEATURES).std().name.suffix("_sd"),
+        # Sorted, since Polars otherwise adds in varying order, which changes the last digit.
+        pl.col(pl.Float64).sort().mean(),
+        pl.col(FEATURES).sort().std().name.suffix("_sd"),
         pl.when(pl.col("flare_index").count() == 0).then(pl.col("flare_null_reason").first()),
     )

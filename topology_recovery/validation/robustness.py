@@ -40,7 +40,7 @@ def paper_features(posts: pl.DataFrame, positions: np.ndarray, max_points: int) 
                 (user, loop_persistence(diagram.bars[1]), flare, recovery_velocity(cloud, day))
             )
     by_seed = pl.DataFrame(rows, ["user_id", *FEATURES], orient="row").fill_nan(None)
-    return by_seed.group_by("user_id", maintain_order=True).mean()
+    return by_seed.group_by("user_id", maintain_order=True).agg(pl.all().sort().mean())
 
 
 def label_correlations(users: pl.DataFrame, features: pl.DataFrame) -> list[dict[str, object]]:
