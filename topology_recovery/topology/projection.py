@@ -49,6 +49,7 @@ def layouts(
             n_components=3,
             min_dist=min_dist,
             random_state=seed,
+            init="pca",  # a common start, so that seeds agree on the overall shape and its axes
             precomputed_knn=shared,
             compatibility_layout=False,  # this optimiser is parallel and yet reproducible
         )
