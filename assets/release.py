@@ -85,7 +85,7 @@ def _write(step: Step, folder: Path, release_id: str) -> None:
     manifest = build_manifest(
         release_id,
         synthetic,
-        step.workspace.settings.model_dump(mode="json"),
+        step.workspace.settings.shareable(),
         {node.name: _lineage(asdict(step.record(node))) for node in ANALYSES},
         {
             t.name: step.record(n).tables[t.name] | {"asset": n.name}

@@ -5,7 +5,7 @@ The descriptions here are the comments in a new `study.toml` and the help in Dag
 
 import re
 from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -238,6 +238,17 @@ class Scorers(Section):
         return self
 
 
+class Compute(Section):
+    scheduler: str = Field(
+        "",
+        description="A Dask scheduler, as in tls://host:8786, whose workers encode and run "
+        "experiments. They are sent post text. Empty: this machine does all.",
+    )
+    tls_ca_file: str = Field("", description="For tls://, the certificate authority's PEM file.")
+    tls_certificate: str = Field("", description="For tls://, this machine's certificate.")
+    tls_key: str = Field("", description="For tls://, that certificate's private key.")
+
+
 class Ui(Section):
     dagster_port: int = Field(3000, ge=1, le=65_535, description="On 127.0.0.1.")
     mlflow_port: int = Field(5001, ge=1, le=65_535, description="On 127.0.0.1.")
@@ -254,7 +265,12 @@ class Settings(Section):
     validation: Validation = Validation()
     behavior: Behavior = Behavior()
     scorers: Scorers = Scorers()
+    compute: Compute = Compute()
     ui: Ui = Ui()
+
+    def shareable(self) -> dict[str, Any]:
+        """What a release may record: no addresses, commands or names of private files."""
+        return self.model_dump(mode="json", exclude={"compute", "ui"})
 
 
 PRESETS: dict[str, dict[str, dict[str, object]]] = {
