@@ -2,6 +2,7 @@
 
 from topology_recovery.assets.associations import feature_statistics
 from topology_recovery.assets.betti import betti_curves
+from topology_recovery.assets.node import with_ancestors
 from topology_recovery.assets.patterns import patterns
 from topology_recovery.assets.proxies import proxies
 from topology_recovery.assets.robustness import robustness
@@ -21,4 +22,4 @@ _LAST = (
     stage_transitions,
     cluster_stability,
 )
-ANALYSES = list(dict.fromkeys(node for last in _LAST for node in (*last.ancestors, last)))
+ANALYSES = with_ancestors(_LAST)

@@ -6,6 +6,7 @@ import polars as pl
 
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.posts import raw_posts
+from topology_recovery.assets.sources import listed_bots
 from topology_recovery.assets.step import Step
 from topology_recovery.ingest.cohort import (
     LANGUAGE_SAMPLE_CHARACTERS,
@@ -77,11 +78,8 @@ IMPROVEMENT_LABELS = Table(
 )
 
 SCOPE = ["topology.communities", "topology.kinds"]
-_IN_SCOPE = "(len($1::VARCHAR[]) = 0 OR lower(community) IN $1::VARCHAR[]) AND kind IN $2"
-
-
-def listed_bots(workspace: Workspace) -> list[str]:
-    return workspace.pseudonyms.in_file(workspace.study.bots_file)
+_IN_SCOPE = """(len($1::VARCHAR[]) = 0 OR lower(community) IN $1::VARCHAR[]) AND kind IN $2
+               AND NOT is_context"""
 
 
 def listed_as_deleted(workspace: Workspace) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from topology_recovery.assets.node import Node
+from topology_recovery.assets.node import Node, with_ancestors
 from topology_recovery.digests import digest
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.workspace import Workspace
@@ -61,7 +61,7 @@ def require_fresh_ancestors(node: Node, workspace: Workspace) -> None:
 def plan(targets: Iterable[Node], workspace: Workspace) -> dict[Node, str]:
     """The assets that bringing these up to date may have to compute, in order, with reasons."""
     work: dict[Node, str] = {}
-    for node in dict.fromkeys(n for target in targets for n in (*target.ancestors, target)):
+    for node in with_ancestors(targets):
         waiting = [parent.name for parent in node.parents if parent in work]
         if reason := why_stale(node, workspace) or (waiting and f"{waiting[0]} may change"):
             work[node] = reason

@@ -5,9 +5,9 @@ from datetime import datetime
 import numpy as np
 import polars as pl
 
-from topology_recovery.assets.cohort import listed_bots
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.posts import raw_posts
+from topology_recovery.assets.sources import listed_bots
 from topology_recovery.assets.step import Arrays, Step
 from topology_recovery.behavior.groups import GROUPS, assign_groups, destinations
 from topology_recovery.behavior.period import Period, busiest_stretch, empty_months

@@ -16,7 +16,7 @@ from topology_recovery.assets.node import Node, Result
 from topology_recovery.assets.step import Step
 from topology_recovery.digests import digest
 from topology_recovery.errors import NotEnoughData, StudyError
-from topology_recovery.ingest.records import FIRST_MONTH
+from topology_recovery.ingest.times import FIRST_MONTH
 from topology_recovery.resources.tables import Record, Staged
 
 LOG = logging.getLogger("topology_recovery")

@@ -1,7 +1,7 @@
 """Declaring an asset: its tables, and everything that they depend on."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -67,8 +67,12 @@ class Node:
 
     @cached_property
     def ancestors(self) -> list["Node"]:
-        """Each comes after its own ancestors."""
-        return list(dict.fromkeys(n for p in self.parents for n in (*p.ancestors, p)))
+        return with_ancestors(self.parents)
+
+
+def with_ancestors(nodes: Iterable[Node]) -> list[Node]:
+    """Each once, after its own ancestors."""
+    return list(dict.fromkeys(n for node in nodes for n in (*node.ancestors, node)))
 
 
 def table_asset(*tables: Table, group: str, **options: Any) -> Callable[[Body], Node]:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from topology_recovery.assets.copies import BEST_TIME, copies
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.sources import source_files
 from topology_recovery.assets.step import Step
@@ -12,7 +13,7 @@ RAW_POSTS = Table(
     "raw_posts",
     "a submission or comment, once",
     """
-    post_id      VARCHAR    Reddit's id without its prefix, unique together with kind
+    post_id      VARCHAR    Reddit's id without its prefix, or `row-…`; unique together with kind
     kind         VARCHAR    `submission` or `comment`
     user_id      VARCHAR    The author's pseudonym; null if the account is deleted
     is_bot       BOOLEAN    Whether the author's name is that of a bot
@@ -23,6 +24,7 @@ RAW_POSTS = Table(
     parent_id    VARCHAR    The post_id that a comment answers
     parent_kind  VARCHAR    That post's kind
     thread_id    VARCHAR    The post_id of the thread's submission
+    is_context   BOOLEAN    Whether the filter kept it only as context, outside the topology
     """,
 )
 RAW_POST_MONTHS = Table(
@@ -35,24 +37,23 @@ RAW_POST_MONTHS = Table(
     """,
 )
 
-_COPIES = "cache.file_posts SEMI JOIN (FROM cache.file_reads WHERE in_use) USING (read_id)"
+_COPIES = copies("SELECT read_id FROM cache.file_reads WHERE in_use", "post_twins")
 _MEMBERS = f"""
-    SELECT kind, post_id, date_trunc('month', min(created_at))::DATE AS month
+    SELECT kind, post_id, {BEST_TIME} AS best_time, date_trunc('month', best_time)::DATE AS month
     FROM {_COPIES}
     GROUP BY kind, post_id HAVING month::VARCHAR IN ?::VARCHAR[]
 """
 # The longest text wins, so real text beats [removed] whichever file came first.
 _MERGED = f"""
-    SELECT post_id, kind, month, text,
-           min(user_id) OVER copies AS user_id, max(is_bot) OVER copies AS is_bot,
-           min(community) OVER copies AS community, min(created_at) OVER copies AS created_at,
-           min(parent_id) OVER copies AS parent_id, min(parent_kind) OVER copies AS parent_kind,
-           min(thread_id) OVER copies AS thread_id
+    SELECT post_id, kind, month, best_time AS created_at,
+           first(text ORDER BY length(text) DESC NULLS LAST, text) AS text,
+           min(user_id) AS user_id, max(is_bot) AS is_bot, min(community) AS community,
+           min(parent_id) AS parent_id, min(parent_kind) AS parent_kind,
+           min(thread_id) AS thread_id, min(is_context) AS is_context
     FROM {_COPIES}
     JOIN ({_MEMBERS}) USING (kind, post_id)
-    WINDOW copies AS (PARTITION BY kind, post_id)
-    QUALIFY row_number() OVER (copies ORDER BY length(text) DESC NULLS LAST, text) = 1
-    ORDER BY created_at, post_id, kind
+    GROUP BY post_id, kind, month, best_time
+    ORDER BY best_time, post_id, kind
 """
 
 

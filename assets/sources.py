@@ -1,54 +1,55 @@
-"""Reading the files in raw/."""
+"""Reading the files in raw/, and accounting for every row."""
 
-import json
-from contextlib import nullcontext
-from dataclasses import asdict
-from itertools import accumulate, groupby
+from collections import Counter
 from typing import Any
 
 import polars as pl
 
+from topology_recovery.assets.copies import BEST_TIME, TWINS, copies
 from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.passes import Passes
 from topology_recovery.assets.step import Step
-from topology_recovery.digests import digest, file_checksum
 from topology_recovery.errors import StudyError
-from topology_recovery.ingest.dumps import Tally, is_dump, read_dump
-from topology_recovery.progress import Advance, track
+from topology_recovery.ingest.coverage import listed, thin_months
+from topology_recovery.ingest.exclusions import Exclusions, Forgotten
+from topology_recovery.ingest.folder import stamps, survey
+from topology_recovery.resources.file_cache import FileCache, switch_to
 from topology_recovery.resources.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
 
-SMALL_BYTES = 8 * 2**20
-
+_ACCOUNT = """
+    checksum        VARCHAR  SHA-256
+    format          VARCHAR  Such as `dump`, `csv` or `convokit`; or `skipped`
+    rows_read       BIGINT   The sum of the next four. Empty rows and headers are not counted
+    rows_kept       BIGINT   Posts that no file before it, by name, has
+    rows_duplicate  BIGINT   Further copies of a post
+    rows_rejected   BIGINT   Malformed rows
+    rows_filtered   BIGINT   Left out by the filter, consent.txt or `forget`
+"""
 SOURCE_FILES = Table(
     "source_files",
     "a file in raw/",
-    """
-    file           VARCHAR  Path within raw/
-    checksum       VARCHAR  SHA-256; null for a skipped file
-    format         VARCHAR  `dump`, or `skipped` for a file that is not one
-    rows_read      BIGINT   Lines that are not empty
-    rows_rejected  BIGINT   Malformed lines
-    synthetic      BOOLEAN  Whether it holds generated posts
+    "file            VARCHAR  Path within raw/"
+    + _ACCOUNT
+    + """\
+    note            VARCHAR  The columns that were read, or why it was skipped
+    synthetic       BOOLEAN  Whether it holds generated posts
     """,
 )
 INPUT_FILES = Table(
     "input_files",
-    "a dump file, as a release shows it",
-    """
-    name           VARCHAR  Null unless it is a monthly dump's, since others may hold a username
-    checksum       VARCHAR  SHA-256
-    rows_read      BIGINT   Lines that are not empty
-    rows_rejected  BIGINT   Malformed lines
-    """,
+    "a file of posts, as a release shows it",
+    "name  VARCHAR  Null unless it is a monthly dump's, since others may hold a username"
+    + _ACCOUNT,
     public=True,
 )
 MONTHLY_NAME = r"(?:^|/)(R[CS]_\d{4}-\d\d(?:\.\w{2,6})?)$"
 REJECTED_LINES = Table(
     "rejected_lines",
-    "a malformed line, up to 10,000 a file",
+    "a malformed row, up to 10,000 a file",
     """
     file    VARCHAR  Path within raw/
-    line    BIGINT   Line number, from 1
+    line    BIGINT   Its first line, or its number in a sheet or list, from 1
     reason  VARCHAR  What is wrong with it
     """,
 )
@@ -56,28 +57,70 @@ SOURCE_MONTHS = Table(
     "source_months",
     "a month that the files have posts in",
     """
-    month   DATE     Its first day
-    digest  VARCHAR  Changes when any copy of one of its posts does
+    month        DATE     Its first day
+    digest       VARCHAR  Changes when any copy of one of its posts does
+    submissions  BIGINT   Distinct ones, without those kept as context
+    comments     BIGINT   Likewise
     """,
 )
+POST_TWINS = Table(
+    "post_twins",
+    "a row without an id that is a copy of another post",
+    """
+    kind       VARCHAR  `submission` or `comment`
+    post_id    VARCHAR  The id that was made from its content
+    twin_kind  VARCHAR  With twin_id, the key into raw_posts
+    twin_id    VARCHAR  The post that it is a copy of
+    """,
+)
+_COMMUNITIES = ["communities.support", "communities.crisis", "topology.communities"]
 
 
 def raw_files(workspace: Workspace) -> dict[str, str]:
-    """Each file's size and time of change. Hidden files and folders are passed over."""
-    raw, found = workspace.study.raw, {}
-    for path in sorted(raw.rglob("*")):
-        name = path.relative_to(raw)
-        if any(part.startswith(".") for part in name.parts) or path.is_dir():
-            continue
-        if not path.exists():
-            raise StudyError(f"raw/{name} is a link to a file that is not there.")
-        found[name.as_posix()] = f"{path.stat().st_size} {path.stat().st_mtime_ns}"
+    found = stamps(workspace.study.raw)
     if not found and not workspace.settings.behavior.variables:
         raise StudyError(
-            f"There is nothing to read. Put Reddit dump files (such as RC_2020-01.zst) in {raw}, "
-            "or set behavior.variables in study.toml."
+            "There is nothing to read. Put Reddit dump files (such as RC_2020-01.zst) or tables "
+            f"of posts in {workspace.study.raw}, or set behavior.variables in study.toml."
         )
     return found
+
+
+def listed_bots(workspace: Workspace) -> list[str]:
+    return workspace.pseudonyms.in_file(workspace.study.bots_file)
+
+
+def exclusions(workspace: Workspace) -> Exclusions:
+    study, pseudonyms = workspace.study, workspace.pseudonyms
+    consenting = pseudonyms.in_file(study.consent_file) if study.consent_file.exists() else None
+    return Exclusions(pseudonyms, Forgotten.read(study.forgotten_file), consenting)
+
+
+def _private_inputs(workspace: Workspace) -> list[object]:
+    """File names and rules can hold a username, so they are recorded only as a digest."""
+    chosen, excluded = workspace.settings.ingest, workspace.once(exclusions)
+    return [
+        workspace.once(raw_files),
+        [rule.model_dump(exclude_unset=True) for rule in chosen.files],
+        workspace.once(listed_bots) if chosen.filter else None,
+        excluded.consenting,
+        sorted(excluded.forgotten.users),
+    ]
+
+
+def _read_all(step: Step) -> Passes:
+    workspace, chosen = step.workspace, step.settings
+    named = chosen.communities.support + chosen.communities.crisis + chosen.topology.communities
+    files, communities = workspace.once(raw_files), sorted(set(named))
+    sources = survey(workspace.study.raw, files, workspace.settings.ingest.files, communities)
+    cache = FileCache(step.warehouse, workspace.settings.ingest.threads)
+    checksums = cache.checksums(workspace.study.raw, files)
+    passes = Passes(step.warehouse, cache, workspace.once(exclusions), files, checksums)
+    passes.first(sources, communities if chosen.ingest.filter else None)
+    if chosen.ingest.filter and chosen.ingest.context:
+        bots = workspace.once(listed_bots)
+        passes.context(sources, communities, chosen.ingest.look_back_months, bots)
+    return passes
 
 
 @table_asset(
@@ -85,122 +128,144 @@ def raw_files(workspace: Workspace) -> dict[str, str]:
     INPUT_FILES,
     REJECTED_LINES,
     SOURCE_MONTHS,
+    POST_TWINS,
     group="ingest",
-    files=raw_files,
-    checks={"all_read": "No file was skipped and no line was malformed."},
+    settings=["ingest.filter", "ingest.context", "ingest.look_back_months", *_COMMUNITIES],
+    files=_private_inputs,
+    checks={
+        "all_read": "No row was malformed, and no file that may hold posts was skipped.",
+        "communities_known": "Every post has a community.",
+        "copies_agree": "Rows with the same id have the same author.",
+        "no_missing_month": "No month between the first and the last lacks its posts.",
+        "steady_volume": "No month has under a third of the posts of the months before it.",
+    },
 )
 def source_files(step: Step) -> Result:
     """A new or changed file is read once, whatever months it holds, and its names are hashed."""
-    stamps, raw = step.workspace.once(raw_files), step.workspace.study.raw
-    dumps = [name for name in stamps if is_dump(raw / name)]
-    step.warehouse.execute(
-        "DELETE FROM cache.file_posts WHERE read_id NOT IN (SELECT read_id FROM cache.file_reads)"
-    )
-    sizes = {name: (raw / name).stat().st_size for name in dumps}
-    reads: dict[str, dict[str, Any]] = {}
-    ends = dict(zip(sizes, accumulate(sizes.values()), strict=True))
-    with track("Reading files", sum(sizes.values())) as advance:
-        # Small files share a connection, since closing one costs more than reading them.
-        for (is_small, _), names in groupby(
-            dumps, lambda name: (sizes[name] < SMALL_BYTES, ends[name] // SMALL_BYTES)
-        ):
-            with step.warehouse.connect() if is_small else nullcontext():
-                reads |= {name: _read(step, name, stamps[name], advance) for name in names}
-    read_ids = [read["id"] for read in reads.values()]
-    switch_over = [
-        Query(f"DELETE FROM cache.{table} WHERE read_id NOT IN ?::VARCHAR[]", [read_ids])
-        for table in ("file_posts", "file_reads")
-    ] + [Query("UPDATE cache.file_reads SET in_use = true")]
-    if not any(read["kept"] for read in reads.values()):
-        if not step.workspace.settings.behavior.variables:
-            raise StudyError(
-                f"No file in {raw} holds Reddit posts ({', '.join(list(stamps)[:3])}). Put dump "
-                "files there: one JSON record a line, plain or as .zst, .gz, .bz2 or .xz."
-            )
-        return Result(shortfall="The study has no posts in raw/.", statements=switch_over)
+    passes = _read_all(step)
+    places = [place for place, ids in enumerate(passes.read_ids.values()) for _ in ids]
+    reads = "SELECT unnest($1::VARCHAR[]) AS read_id, unnest($2::INTEGER[]) AS place"
+    with step.warehouse.connect(), step.warehouse.scratch(Query(TWINS, [passes.all_ids])) as twins:
+        rows, values = copies(reads, twins), (passes.all_ids, places)
+        held = dict(step.query(f"SELECT place, count(*) FROM {rows} GROUP BY 1", *values).rows())
+        counts = step.query(
+            f"""SELECT month, place, count(*) AS posts, sum(digests)::VARCHAR AS digest,
+                       count(*) FILTER (kind = 'submission' AND NOT is_context) AS submissions,
+                       count(*) FILTER (kind = 'comment' AND NOT is_context) AS comments,
+                       count(*) FILTER (homeless) AS homeless,
+                       count(*) FILTER (disputed) AS disputed
+                FROM (SELECT date_trunc('month', {BEST_TIME})::DATE AS month, min(place) AS place,
+                             kind, sum(DISTINCT row_digest) AS digests,
+                             min(is_context) AS is_context, count(community) = 0 AS homeless,
+                             min(user_id) <> max(user_id) AS disputed
+                      FROM {rows} GROUP BY kind, post_id)
+                GROUP BY month, place""",
+            *values,
+        )
+        twin_rows = step.query(f"FROM {twins}")
+    kept = dict(counts.group_by("place").agg(pl.sum("posts")).rows())
     files = pl.DataFrame(
-        [_describe(name, reads.get(name)) for name in stamps], infer_schema_length=None
+        [
+            _account(passes, name, held.get(place, 0), kept.get(place, 0))
+            for place, name in enumerate(passes.read_ids)
+        ]
     )
-    rejects = [(name, *reject) for name, read in reads.items() for reject in read["rejects"]]
-    months = Query(
-        """SELECT month, sum(digests)::VARCHAR AS digest FROM (
-               SELECT date_trunc('month', min(created_at)) AS month,
-                      sum(DISTINCT row_digest) AS digests
-               FROM cache.file_posts WHERE read_id IN ? GROUP BY kind, post_id
-           ) GROUP BY month ORDER BY month""",
-        [read_ids],
+    if not kept:
+        if not step.workspace.settings.behavior.variables:
+            raise StudyError(_why_no_posts(step, files))
+        return Result(
+            shortfall="The study has no posts in raw/.", statements=switch_to(passes.all_ids)
+        )
+    months = counts.group_by("month").agg(
+        pl.col("digest").cast(pl.Int128).sum().cast(pl.String), pl.sum("submissions", "comments")
     )
-    rejected, skipped = int(files["rows_rejected"].sum()), len(stamps) - len(dumps)
+    rejects = [(name, *row) for name in passes.read_ids for row in passes.tally(name).rejects]
+    public = files.filter(pl.col("format") != "skipped").drop("note", "synthetic")
     return Result(
         {
             SOURCE_FILES: files,
-            INPUT_FILES: files.filter(format="dump").select(
-                "checksum",
-                "rows_read",
-                "rows_rejected",
-                name=pl.col("file").str.extract(MONTHLY_NAME),
+            INPUT_FILES: public.with_columns(pl.col("file").str.extract(MONTHLY_NAME)).rename(
+                {"file": "name"}
             ),
             REJECTED_LINES: pl.DataFrame(rejects, ["file", "line", "reason"], orient="row"),
-            SOURCE_MONTHS: months,
+            SOURCE_MONTHS: months.sort("month"),
+            POST_TWINS: twin_rows,
         },
         facts={
-            "malformed lines": rejected,
-            "skipped files": skipped,
+            "rows": {
+                c.removeprefix("rows_"): files[c].sum() for c in files.columns if "rows_" in c
+            },
             "synthetic": files["synthetic"].any(),
         },
-        warnings={"all_read": _unread(rejected, skipped)},
-        statements=switch_over,
+        notes={"skipped files": len(files) - len(public), "passes made": passes.cache.reads_made},
+        warnings={"all_read": _unread(passes), **_doubts(counts, months)},
+        statements=switch_to(passes.all_ids),
     )
 
 
-def _unread(rejected: int, skipped: int) -> str | None:
-    lines = f"Malformed lines left out: {rejected:,} (see the table rejected_lines). "
-    files = f"Files skipped as not dumps: {skipped:,} (see the table source_files)."
-    return (lines * bool(rejected) + files * bool(skipped)).strip() or None
-
-
-def _describe(name: str, read: dict[str, Any] | None) -> dict[str, Any]:
+def _account(passes: Passes, name: str, held: int, kept: int) -> dict[str, Any]:
+    tally = passes.tally(name)
     return {
         "file": name,
-        "checksum": read and read["checksum"],
-        "format": "dump" if read else "skipped",
-        "rows_read": read["kept"] + read["rejected"] if read else 0,
-        "rows_rejected": read["rejected"] if read else 0,
-        "synthetic": bool(read and read["synthetic"]),
+        "checksum": passes.checksums[name],
+        "format": tally.format,
+        "rows_read": tally.read,
+        "rows_kept": kept,
+        "rows_duplicate": held - kept,
+        "rows_rejected": tally.rejected,
+        "rows_filtered": tally.read - tally.rejected - held,
+        "note": tally.note,
+        "synthetic": tally.synthetic,
     }
 
 
-def _checksum(step: Step, name: str, stamp: str) -> str:
-    known = step.query(
-        "SELECT checksum FROM cache.checksums WHERE file = ? AND stamp = ?", name, stamp
+def _why_no_posts(step: Step, files: pl.DataFrame) -> str:
+    if filtered := files["rows_filtered"].sum():
+        return (
+            f"All {filtered:,} posts in raw/ were left out. Check consent.txt and, with "
+            "ingest.filter on, the names under [communities]."
+        )
+    reasons = "".join(
+        f"\n  {name}: {'it has no rows' if kind != 'skipped' else note}"
+        for name, kind, note in files.select("file", "format", "note").head(5).rows()
     )
-    if len(known):
-        return str(known.item())
-    checksum = file_checksum(step.workspace.study.raw / name)
-    step.warehouse.execute("INSERT INTO cache.checksums VALUES (?, ?, ?)", [name, stamp, checksum])
-    return checksum
+    return (
+        f"No file in {step.workspace.study.raw} holds Reddit posts.{reasons}\nPut dumps or tables "
+        "of posts there, or name a table's columns under [[ingest.files]] in study.toml."
+    )
 
 
-def _read(step: Step, name: str, stamp: str, advance: Advance) -> dict[str, Any]:
-    """Copy a file's posts into the cache, unless they are there. They count once it is whole."""
-    path, checksum = step.workspace.study.raw / name, _checksum(step, name, stamp)
-    read_id = digest(checksum, step.node.code_version)
-    known = step.query("SELECT tally::VARCHAR FROM cache.file_reads WHERE read_id = ?", read_id)
-    if len(known):
-        advance(path.stat().st_size)
-        return dict(json.loads(known.item()))
-    tally = Tally()
-    for posts in read_dump(path, step.workspace.pseudonyms, tally, advance):
-        with step.warehouse.connect() as connection:
-            connection.register("posts", posts.to_arrow())
-            connection.execute(
-                """INSERT INTO cache.file_posts BY NAME
-                   SELECT *, ? AS read_id, md5_number_lower(posts::VARCHAR) AS row_digest
-                   FROM posts""",
-                [read_id],
-            )
-    read = asdict(tally) | {"id": read_id, "checksum": checksum}
-    step.warehouse.execute(
-        "INSERT INTO cache.file_reads VALUES (?, ?, false)", [read_id, json.dumps(read)]
-    )
-    return read
+def _unread(passes: Passes) -> str | None:
+    tallies = list(map(passes.tally, passes.read_ids))
+    messages = []
+    if rejected := sum(tally.rejected for tally in tallies):
+        reasons = Counter(reason for tally in tallies for _, reason in tally.rejects)
+        messages.append(
+            f"Malformed rows left out: {rejected:,}. The commonest reason: "
+            f"{reasons.most_common(1)[0][0]} (see the table rejected_lines)."
+        )
+    if skipped := [tally.note for tally in tallies if tally.may_hold_posts]:
+        messages.append(
+            f"Skipped files that may hold posts: {len(skipped):,}. The first is {skipped[0]} (see "
+            "the table source_files)."
+        )
+    return " ".join(messages) or None
+
+
+def _doubts(counts: pl.DataFrame, months: pl.DataFrame) -> dict[str, str | None]:
+    homeless, disputed = counts["homeless"].sum(), counts["disputed"].sum()
+    missing, fallen = thin_months(months)
+    doubts = {
+        "communities_known": homeless
+        and f"Posts without a community, which no behaviour group can use: {homeless:,}. Give "
+        "their files a community under [[ingest.files]] in study.toml.",
+        "copies_agree": disputed
+        and f"Ids that have different authors in different rows, yet count as one post: "
+        f"{disputed:,}. Check each file's id and author columns in the table source_files.",
+        "no_missing_month": missing
+        and f"No posts from {listed(missing)}, which will look like silence. Is a file missing?",
+        "steady_volume": fallen
+        and f"Posts fall to under a third of the months before in {listed(fallen)}. Is a file "
+        "incomplete?",
+    }
+    return {name: str(message) if message else None for name, message in doubts.items()}

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from topology_recovery.assets.freshness import ingredients
-from topology_recovery.assets.node import Node
+from topology_recovery.assets.node import Node, with_ancestors
 from topology_recovery.digests import digest
 from topology_recovery.errors import NotEnoughData
 from topology_recovery.progress import track
@@ -107,7 +107,9 @@ class Step:
         nor to `shape`, the columns that it applies to. `compute` is given the provisional fit that
         it replaces, if only the data changed.
         """
-        behind = [ingredients(node, self.workspace) for node in (*self.node.ancestors, self.node)]
+        # Which rows are read from the files is a matter of data.
+        nodes = [node for node in with_ancestors([self.node]) if node.group != "ingest"]
+        behind = [ingredients(node, self.workspace) for node in nodes]
         basis = digest(
             {
                 key: value

@@ -11,6 +11,7 @@ from topology_recovery.study import FORMAT_VERSION
 CONFIG = {"autoinstall_known_extensions": "false", "memory_limit": "2GB"}
 SECONDS_TO_WAIT_FOR_WRITER = 30
 
+# Format 1. migrations.py has what has changed since.
 BOOKKEEPING = """
 CREATE SCHEMA meta;
 CREATE TABLE meta.pins (name VARCHAR, value VARCHAR);
@@ -50,7 +51,8 @@ def table_digest(connection: duckdb.DuckDBPyConnection, table: str) -> tuple[int
     return count, f"{(total or 0) % 2**64:016x}"
 
 
-def check_format(connection: duckdb.DuckDBPyConnection) -> None:
+def stored_format(connection: duckdb.DuckDBPyConnection) -> int:
+    """The warehouse's format version. A newer one than this code knows is refused."""
     query = "SELECT value::INTEGER FROM meta.pins WHERE name = 'format_version'"
     version = connection.execute(query).fetchall()[0][0]
     if version > FORMAT_VERSION:
@@ -58,6 +60,7 @@ def check_format(connection: duckdb.DuckDBPyConnection) -> None:
             f"This study has format version {version}, and this topology-recovery reads up to "
             f"{FORMAT_VERSION}. Upgrade topology-recovery."
         )
+    return int(version)
 
 
 def open_read_only(path: Path) -> duckdb.DuckDBPyConnection:

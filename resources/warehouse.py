@@ -18,12 +18,11 @@ from topology_recovery.errors import StudyError
 from topology_recovery.resources.database import (
     BOOKKEEPING,
     CONFIG,
-    check_format,
     quoted,
     table_digest,
 )
+from topology_recovery.resources.migrations import migrate
 from topology_recovery.resources.tables import Column, Fit, Query, Record, Rows, Staged, Table
-from topology_recovery.study import FORMAT_VERSION
 
 _SCRATCH = "_scratch_"
 
@@ -74,11 +73,11 @@ class Warehouse:
                 leftover.unlink()
             with unfinished.connect() as connection:
                 connection.execute(BOOKKEEPING)
-                unfinished.pin("format_version", lambda: str(FORMAT_VERSION))
+                unfinished.pin("format_version", lambda: "1")
             unfinished.path.chmod(0o600)
             unfinished.path.rename(self.path)
         with self.connect() as connection:
-            check_format(connection)
+            migrate(connection)
             query = "SELECT table_name FROM duckdb_tables() WHERE starts_with(table_name, ?)"
             for (name,) in connection.execute(query, [_SCRATCH]).fetchall():
                 connection.execute(f"DROP TABLE {quoted(name)}")

@@ -8,11 +8,18 @@ from pathlib import Path
 
 import duckdb
 import numpy as np
+import polars as pl
 from xopen import xopen
 
+from topology_recovery.ingest.folder import stamps, survey
+from topology_recovery.ingest.pseudonyms import Pseudonyms
+from topology_recovery.ingest.reader import read_posts
+from topology_recovery.ingest.source import Tally
+from topology_recovery.settings import FileRule
 from topology_recovery.settings_file import render_settings
 
 COMMAND = str(Path(sys.executable).with_name("topology-recovery"))
+NAMES = Pseudonyms(b"key")
 
 
 def seconds(day):
@@ -40,6 +47,14 @@ def write_dump(path, records):
                 (record if isinstance(record, bytes) else json.dumps(record).encode()) + b"\n"
             )
     return path
+
+
+def read(path, **rule):
+    """A file's posts and tally, read as it would be with its folder as raw/."""
+    sources = survey(path.parent, stamps(path.parent), [FileRule(**rule)], ["depression"])
+    (source,) = (source for source in sources if source.path == path)
+    batches = list(read_posts(source, NAMES, tally := Tally()))
+    return pl.concat(batches) if batches else pl.DataFrame(), tally
 
 
 def write_variables(path, users=60, windows=20, seed=0):

@@ -6,22 +6,16 @@ from pathlib import Path
 import polars as pl
 import pytest
 from backports import zstd
-from helpers import comment, write_dump
+from helpers import NAMES, comment, read, write_dump
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.cleaning import plain_text
-from topology_recovery.ingest.dumps import MAX_LINE_BYTES, Tally, is_dump, read_dump
-from topology_recovery.ingest.pseudonyms import Pseudonyms, is_bot_name
+from topology_recovery.ingest.pseudonyms import BOT_NAME, Pseudonyms
+from topology_recovery.ingest.streams import MAX_LINE_BYTES
 
-NAMES = Pseudonyms(b"key")
 MANY = [comment(f"c{n}", body=f"post {n**3}") for n in range(3000)]
-
-
-def read(path):
-    tally = Tally()
-    return pl.concat(read_dump(path, NAMES, tally)), tally
 
 
 @pytest.mark.parametrize("suffix", [".ndjson", ".zst", ".gz", ".bz2", ".xz"])
@@ -75,12 +69,11 @@ def test_spellings_of_real_dumps(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (json.dumps(MANY[:3], indent=1).encode(), "one JSON document"),
         (b"id,body\n1,a\n2,b\n", "mostly not Reddit posts"),
         ("\n".join(map(json.dumps, MANY[:3])).encode("utf-16"), "UTF-8"),
         (b'{"body": "' + b"a" * MAX_LINE_BYTES, "line above the limit"),
     ],
-    ids=["array", "table", "utf-16", "endless line"],
+    ids=["table", "utf-16", "endless line"],
 )
 def test_files_that_are_no_dumps_name_the_cause(tmp_path, content, message):
     (path := tmp_path / "a.json").write_bytes(content)
@@ -90,8 +83,29 @@ def test_files_that_are_no_dumps_name_the_cause(tmp_path, content, message):
 
 def test_a_dump_is_known_without_a_suffix(tmp_path):
     (tmp_path / "README").write_text("About these files")
-    assert is_dump(write_dump(tmp_path / "RC_2020-01", MANY[:1]))
-    assert not is_dump(tmp_path / "README")
+    assert read(write_dump(tmp_path / "RC_2020-01", MANY[:1]))[1].format == "dump"
+    assert read(tmp_path / "README")[1].format == "skipped"
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("wrap", [lambda posts: posts, lambda posts: {"data": posts, "tags": []}])
+def test_a_saved_api_answer_gives_the_dumps_posts(tmp_path, wrap, indent):
+    (path := tmp_path / "answer.json").write_text(json.dumps(wrap(MANY[:3]), indent=indent))
+    assert read(path)[0].equals(read(write_dump(tmp_path / "dump.json", MANY[:3]))[0])
+
+
+def test_json_about_something_else_is_skipped(tmp_path):
+    (path := tmp_path / "dataset-metadata.json").write_text(
+        json.dumps({"title": "Posts", "licenses": [{"name": "CC0"}]}, indent=1)
+    )
+    assert read(path)[1].format == "skipped" and not read(path)[1].may_hold_posts
+
+
+def test_a_compression_bomb_is_refused_early(tmp_path, monkeypatch):
+    monkeypatch.setattr("topology_recovery.ingest.streams.FREE_EXPANSION_BYTES", 2**20)
+    path = write_dump(tmp_path / "a.zst", [comment("a", body="a" * 100_000)] * 600)
+    with pytest.raises(StudyError, match="over 200 times its size"):
+        read(path)
 
 
 @pytest.mark.parametrize(
@@ -116,8 +130,9 @@ def test_pseudonyms_depend_on_the_key_and_not_on_case():
 
 
 def test_bot_names():
-    assert all(map(is_bot_name, ["AutoModerator", "a_bot", "a-BOT", "RemindMeBot", "x-ModTeam"]))
-    assert not any(map(is_bot_name, ["talbot", "robot_fan", "Abbot"]))
+    bots = ["AutoModerator", "a_bot", "a-BOT", "RemindMeBot", "x-ModTeam"]
+    names = pl.Series([*bots, "talbot", "robot_fan", "Abbot"])
+    assert names.filter(names.str.contains(BOT_NAME)).to_list() == bots
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
@@ -134,4 +149,4 @@ def test_bot_names():
 def test_any_line_is_a_post_or_a_reject(lines):
     with tempfile.TemporaryDirectory() as folder:
         posts, tally = read(write_dump(Path(folder) / "a.json", [*MANY[:5], *lines]))
-    assert len(posts) == tally.kept and tally.kept + tally.rejected == 5 + len(lines)
+    assert len(posts) + tally.rejected == tally.read == 5 + len(lines)

@@ -6,7 +6,7 @@ from datetime import date
 import pytest
 from helpers import comment, computed_by, configure, history, query, records, write_dump
 
-from topology_recovery.assets import sources
+from topology_recovery.assets import passes
 from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
 from topology_recovery.text.network import Network
@@ -21,9 +21,9 @@ def test_an_empty_raw_folder_says_where_files_go(study):
 
 
 def test_files_are_read_once_and_only_changed_months_are_written(study, monkeypatch):
-    reads, read_dump = [], sources.read_dump
+    reads, read_posts = [], passes.read_posts
     monkeypatch.setattr(
-        sources, "read_dump", lambda p, *a: reads.append(p.name) or read_dump(p, *a)
+        passes, "read_posts", lambda s, *a: reads.append(s.name) or read_posts(s, *a)
     )
     write_dump(study.raw / "a.zst", [comment(f"c{m}", day=f"2020-0{m}-10") for m in (1, 2, 3)])
     refresh(study, ["raw_posts"])

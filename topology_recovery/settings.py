@@ -6,6 +6,7 @@ The descriptions here are the comments in a new `study.toml` and the help in Dag
 import re
 from datetime import date
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
@@ -45,6 +46,59 @@ class Section(BaseModel):
 class General(Section):
     synthetic: bool = Field(False, description="Mark every result as coming from made-up data.")
     seed: int = Field(0, ge=0, le=2**31, description="Where all random numbers start.")
+
+
+def _time_zone(name: str) -> str:
+    if name not in available_timezones():
+        raise ValueError('give a zone such as "America/New_York"')
+    return name
+
+
+Role = Literal["id", "author", "community", "time", "title", "text", "parent", "thread", "kind"]
+
+
+class FileRule(Section):
+    """What the files that match do not say themselves."""
+
+    match: str = "*"
+    columns: dict[Role, str] = {}
+    community: str | None = None
+    author: str | None = None
+    kind: Literal["submission", "comment"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    time_zone: Annotated[str, AfterValidator(_time_zone)] | None = None
+    skip: bool = False
+
+
+class Ingest(Section):
+    filter: bool = Field(
+        False,
+        description="For whole-Reddit dumps: keep the support, crisis and topology communities, "
+        "and their context.",
+    )
+    context: bool = Field(
+        True,
+        description="With the filter, also keep those authors' posts elsewhere, the posts that "
+        "they answered and the replies to theirs. The recovery group needs it.",
+    )
+    look_back_months: int = Field(
+        6,
+        ge=0,
+        le=300,
+        description="How far context reaches before an author's first post in those communities, "
+        "and between a post and its reply.",
+    )
+    threads: int | None = Field(
+        None,
+        ge=1,
+        le=64,
+        description="Files read at once; each can need 2 GiB. Default: one per core and 4 GiB.",
+    )
+    files: list[FileRule] = Field(
+        [],
+        description='What files do not say themselves, as in [{ match = "*.csv", community = '
+        '"BPD" }]. Further keys: columns, author, kind, date_order, time_zone, skip.',
+    )
 
 
 class Communities(Section):
@@ -259,6 +313,7 @@ class Settings(Section):
         "default", description='"paper" swaps the defaults for the published choices.'
     )
     study: General = General()
+    ingest: Ingest = Ingest()
     communities: Communities = Communities()
     encoder: Encoder = Encoder()
     topology: Topology = Topology()
@@ -270,7 +325,9 @@ class Settings(Section):
 
     def shareable(self) -> dict[str, Any]:
         """What a release may record: no addresses, commands or names of private files."""
-        return self.model_dump(mode="json", exclude={"compute", "ui"})
+        return self.model_dump(
+            mode="json", exclude={"compute": True, "ui": True, "ingest": {"files"}}
+        )
 
 
 PRESETS: dict[str, dict[str, dict[str, object]]] = {

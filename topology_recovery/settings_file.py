@@ -11,9 +11,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from topology_recovery.errors import StudyError
-from topology_recovery.settings import PRESETS, Settings
+from topology_recovery.settings import PRESETS, FileRule, Settings
 
 _EXAMPLES: dict[str, object] = {
+    "ingest.threads": 4,
     "encoder.revision": "main",
     "encoder.batch_tokens": 8192,
     "behavior.year": 2020,
@@ -65,6 +66,8 @@ def _explain(problem: Mapping[str, Any]) -> str:
     key = ".".join(str(part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
         known = list(_keys(Settings()))
+        if problem["loc"][:2] == ("ingest", "files"):
+            known = [f"{key.rpartition('.')[0]}.{name}" for name in FileRule.model_fields]
         misplaced = [k for k in known if k.split(".")[-1] == problem["loc"][-1]]
         nearest = difflib.get_close_matches(key, misplaced or known, n=1, cutoff=0)[0]
         return f"{key} is not a setting. Did you mean {nearest}?"
@@ -74,7 +77,10 @@ def _explain(problem: Mapping[str, Any]) -> str:
 
 
 def _toml(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
     if isinstance(value, Mapping):
+        value = {key: item for key, item in value.items() if item is not None}
         return "{ " + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + " }"
     return json.dumps(value, default=str, ensure_ascii=False)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from topology_recovery.errors import StudyError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STUDY_VARIABLE = "TOPOLOGY_RECOVERY_STUDY"
 BUILT_IN_PHRASES = Path(__file__).parent / "validation" / "phrases.txt"
 
@@ -110,6 +110,14 @@ class Study:
     @property
     def bots_file(self) -> Path:
         return self.folder / "bots.txt"
+
+    @property
+    def consent_file(self) -> Path:
+        return self.folder / "consent.txt"
+
+    @property
+    def forgotten_file(self) -> Path:
+        return self.folder / "forgotten.txt"
 
     @property
     def deleted_accounts_file(self) -> Path:

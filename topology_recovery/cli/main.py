@@ -79,7 +79,7 @@ def init(
 ) -> None:
     """Create a study with a commented study.toml."""
     study = Study.create(folder, {"preset": preset.value})
-    print(f"Created {study.folder}\nPut dump files in {study.raw}, look over study.toml, then:")
+    print(f"Created {study.folder}\nPut files of posts in {study.raw}, look over study.toml, then:")
     print(f"  topology-recovery run {folder}")
 
 

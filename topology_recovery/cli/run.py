@@ -13,7 +13,7 @@ from topology_recovery.assets.experiments import EXPERIMENT_TAG
 from topology_recovery.assets.freshness import plan
 from topology_recovery.assets.graph import select
 from topology_recovery.assets.materialize import MONTHS
-from topology_recovery.assets.node import Node
+from topology_recovery.assets.node import Node, with_ancestors
 from topology_recovery.assets.release import current_release
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.workspace import Workspace, open_workspace
@@ -30,7 +30,7 @@ def refresh(study: Study, names: Sequence[str] = (), refit: bool = False) -> Pat
         # Planning looks at every file and model, so a missing one stops the run before it starts.
         work = list(plan(targets, workspace))
         materialize(workspace, work)
-        _print_warnings(workspace, [n for target in targets for n in (*target.ancestors, target)])
+        _print_warnings(workspace, with_ancestors(targets))
         print(
             f"Done in {time.monotonic() - started:.0f} s." if work else "Everything is up to date."
         )
@@ -79,7 +79,7 @@ def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | N
 
 def _print_warnings(workspace: Workspace, nodes: Sequence[Node]) -> None:
     affected: dict[str, list[str]] = {}
-    for node in dict.fromkeys(nodes):
+    for node in nodes:
         record = workspace.records[node.name]
         if record.shortfall:
             affected.setdefault(record.shortfall, []).append(node.name)

@@ -7,7 +7,7 @@ import sys
 import duckdb
 
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.database import check_format, open_read_only
+from topology_recovery.resources.database import open_read_only, stored_format
 from topology_recovery.spreadsheets import as_text
 from topology_recovery.study import Study
 
@@ -20,7 +20,7 @@ def print_query(study: Study, query: str, verbatim: bool) -> None:
             f"The study has no tables yet. Run `topology-recovery run {study.folder}`."
         )
     with open_read_only(study.warehouse) as connection:
-        check_format(connection)
+        stored_format(connection)
         try:
             if not (result := connection.execute(query)) or not result.description:
                 raise StudyError("The query is empty.")

@@ -1,156 +1,223 @@
-"""Streaming NDJSON dump files, plain or compressed, as batches of pseudonymous posts."""
+"""JSON files to cells: the dumps, ConvoKit's utterances, and saved API answers."""
 
 import codecs
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import IO
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from operator import attrgetter
+from typing import Any
 
+import msgspec
+import numpy as np
 import polars as pl
-from xopen import xopen
 
 from topology_recovery.errors import StudyError
-from topology_recovery.ingest.cleaning import plain_text
-from topology_recovery.ingest.pseudonyms import Pseudonyms, is_bot_name
-from topology_recovery.ingest.records import MalformedRecord, Post, parse_line
+from topology_recovery.ingest import streams
+from topology_recovery.ingest.columns import post_columns, recognise, resembles_posts
+from topology_recovery.ingest.source import NotPosts, Source, Tally
 from topology_recovery.progress import Advance
+from topology_recovery.threads import interleaved
 
-MAX_LINE_BYTES = 8 * 2**20
-LISTED_REJECTS = 10_000
-BATCH_ROWS = 100_000
-BATCH_BYTES = 128 * 2**20
-_DUMP_SUFFIXES = {".json", ".jsonl", ".ndjson"}
-_COMPRESSION_SUFFIXES = {".zst", ".gz", ".bz2", ".xz"}
-_POST_SCHEMA = pl.Schema(
-    dict.fromkeys(Post._fields, pl.String) | {"created_at": pl.Float64, "synthetic": pl.Boolean}
-)
+MAX_DOCUMENT_BYTES = 256 * 2**20
+MAX_TITLES_BYTES = 2 * 2**30
+_SAMPLE_LINES = 200
+_BATCH_ROWS = 30_000
+_BATCH_BYTES = 48 * 2**20
+# One dump can change its keys midway, and hold both kinds of post.
+_DUMP_KEYS = "id author subreddit created_utc title selftext body parent_id link_id synthetic"
+_UNREADABLE = ("not valid JSON", "not UTF-8 text")
+_IDS = ("id", "parent", "thread")
 
-
-@dataclass
-class Tally:
-    """What became of a file's lines. Empty lines are not counted."""
-
-    kept: int = 0
-    rejected: int = 0
-    synthetic: bool = False
-    rejects: list[tuple[int, str]] = field(default_factory=list)
-
-    def reject(self, line: int, reason: str) -> None:
-        self.rejected += 1
-        if len(self.rejects) < LISTED_REJECTS:
-            self.rejects.append((line, reason))
+# Given a dump's lines, which of them may be wanted. The others are never parsed.
+Screen = Callable[[pl.Series], pl.Series]
 
 
-def is_dump(path: Path) -> bool:
-    """By its name; or, where that says nothing, by starting as a JSON object does."""
-    suffix = path.suffix.lower()
-    if suffix in _COMPRESSION_SUFFIXES:
-        return Path(path.stem).suffix.lower() not in (".csv", ".tsv", ".tar")
-    if suffix in _DUMP_SUFFIXES:
-        return True
-    with path.open("rb") as stream:
-        return stream.read(1024).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b'{"')
+class _Meta(msgspec.Struct, gc=False):
+    subreddit: str | None = None
+    permalink: str | None = None
+    title: str | None = None
 
 
-def read_dump(
-    path: Path, pseudonyms: Pseudonyms, tally: Tally, advance: Advance = lambda _: None
-) -> Iterator[pl.DataFrame]:
-    """Yield a file's posts in batches, filling `tally`. `advance` is told of bytes read.
-
-    A damaged file raises only when the damage is reached, so keep nothing until the end.
-    """
-    now = time.time() + 86_400  # allow for a clock that is behind
-    posts: list[Post] = []
-    held = position = 0
-    with path.open("rb") as raw:
-        for number, line in enumerate(_lines(path, raw), start=1):
-            if line.isspace():
-                continue
-            try:
-                posts.append(parse_line(line, now))
-            except MalformedRecord as error:
-                tally.reject(number, str(error))
-                if str(error) in ("not valid JSON", "not UTF-8 text") and line[-1:] != b"\n":
-                    _refuse_if_mostly_rejects(path, tally, len(posts) + 1)
-                    raise _truncated(path, f"line {number} stops in mid-record") from None
-                if tally.rejected == LISTED_REJECTS:
-                    _refuse_if_mostly_rejects(path, tally, len(posts))
-            held += len(line)
-            if len(posts) >= BATCH_ROWS or held >= BATCH_BYTES:
-                yield _frame(posts, pseudonyms, tally)
-                posts, held = [], 0
-                advance(raw.tell() - position)
-                position = raw.tell()
-    _refuse_if_mostly_rejects(path, tally, len(posts))
-    yield _frame(posts, pseudonyms, tally)
-    advance(path.stat().st_size - position)
+class _Conversation(msgspec.Struct, gc=False):
+    meta: _Meta | None = None
+    title: str | None = None  # where corpora before ConvoKit 2.3 have it
 
 
-def _lines(path: Path, raw: IO[bytes]) -> Iterator[bytes]:
-    if path.suffix.lower() in _COMPRESSION_SUFFIXES and path.stat().st_size == 0:
-        raise _truncated(path, "it is empty")
+class _Malformed(ValueError):
+    """The message is stored and shown, so it never quotes the record."""
+
+
+def _decode(decoder: msgspec.json.Decoder[Any], text: bytes | str) -> Any:
     try:
-        with xopen(raw, "rb", threads=0) as stream:
-            line = stream.readline(MAX_LINE_BYTES).removeprefix(codecs.BOM_UTF8)
-            if line.lstrip()[:1] == b"[" or line.strip() == b"{":
-                raise StudyError(
-                    f"{path.name} is one JSON document, not one record a line. Convert it, for "
-                    "example with `jq -c '.[]'`, or move it out of raw/."
-                )
-            while line:
-                if len(line) >= MAX_LINE_BYTES - len(codecs.BOM_UTF8):
-                    raise StudyError(
-                        f"{path.name} has a line above the limit of {MAX_LINE_BYTES // 2**20} "
-                        "MiB. A dump has one JSON record a line."
-                    )
-                yield line
-                line = stream.readline(MAX_LINE_BYTES)
-    except StudyError:
-        raise
-    except Exception as error:  # every decompressor has exception classes of its own
-        raise _truncated(path, str(error)) from None
+        try:
+            return decoder.decode(text)
+        except msgspec.ValidationError:
+            raise
+        except msgspec.DecodeError:
+            # Reddit cuts texts in the middle of an emoji, and pandas writes NaN. Only the standard
+            # parser accepts those.
+            text = text if isinstance(text, str) else text.decode()
+            mended = json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)
+            return decoder.decode(
+                mended.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            )
+    except msgspec.ValidationError as error:
+        raise _Malformed(str(error)) from None
+    except UnicodeError:
+        raise _Malformed("not UTF-8 text") from None
+    except RecursionError:
+        raise _Malformed("nested too deeply") from None
+    except ValueError:
+        raise _Malformed("not valid JSON") from None
 
 
-def _truncated(path: Path, reason: str) -> StudyError:
-    return StudyError(
-        f"{path.name} is truncated or damaged ({reason}). Nothing was changed. Download it again, "
-        "wait for its copy to finish, or move it out of raw/."
-    )
+class _Parser:
+    """Decodes only the keys that have a role."""
 
+    def __init__(self, keys: Sequence[str], source: Source, tally: Tally) -> None:
+        columns = post_columns(keys, source, tally)
+        self._places = {role: f"key{place}" for role, place in columns.items()}
+        names = {f"key{place}": keys[place] for place in columns.values()}
+        fields: list[Any] = [(name, str | int | float | bool | None, None) for name in names]
+        self._titles = _titles(source) if source.titles else None
+        self._has_meta = "meta" in keys and "community" not in columns
+        fields += [("meta", _Meta | None, None)] * self._has_meta
+        self._record = msgspec.defstruct("Record", fields, rename=names, gc=False)
+        self._decoder = msgspec.json.Decoder(self._record)
 
-def _refuse_if_mostly_rejects(path: Path, tally: Tally, pending: int) -> None:
-    if tally.rejected > tally.kept + pending:
-        line, reason = tally.rejects[0]
-        raise StudyError(
-            f"{path.name} is mostly not Reddit posts (line {line}: {reason}). A dump is UTF-8 "
-            "text with one JSON record a line. Correct the file, or move it out of raw/."
+    def cells(self, lines: Iterable[tuple[int, bytes | str]]) -> pl.DataFrame:
+        numbers: list[int] = []
+        records, problems = [], {}
+        for number, line in lines:
+            if line and not line.isspace():
+                try:
+                    records.append(_decode(self._decoder, line))
+                except _Malformed as error:
+                    problems[len(numbers)] = str(error)
+                    records.append(self._record())
+                numbers.append(number)
+        values = {role: list(map(attrgetter(key), records)) for role, key in self._places.items()}
+        for role in values.keys() & _IDS:
+            # Some dumps hold the number that the base-36 id stands for.
+            values[role] = [np.base_repr(v, 36) if type(v) is int else v for v in values[role]]
+        if self._has_meta:
+            values["community"] = [r.meta and r.meta.subreddit for r in records]
+        if self._titles is not None and "id" in values:
+            values["title"] = [self._titles.get(post_id) for post_id in values["id"]]
+        values["problem"] = list(map(problems.get, range(len(numbers))))
+        return pl.DataFrame(
+            [pl.Series("line", numbers, pl.Int64), *(_text(*column) for column in values.items())]
         )
 
 
-def _per_distinct(
-    column: pl.Series, function: Callable[[str], object], dtype: type[pl.DataType]
-) -> pl.Series:
-    distinct = column.drop_nulls().unique()
-    mapped = pl.Series([function(value) for value in distinct], dtype=dtype)
-    return column.replace_strict(distinct, mapped, default=None, return_dtype=mapped.dtype)
-
-
-def _frame(posts: list[Post], pseudonyms: Pseudonyms, tally: Tally) -> pl.DataFrame:
-    columns = list(zip(*posts, strict=True)) or [()] * len(_POST_SCHEMA)
-    frame = pl.DataFrame(dict(zip(_POST_SCHEMA, columns, strict=True)), _POST_SCHEMA)
-    tally.kept += len(frame)
-    tally.synthetic |= frame["synthetic"].any()
-    title, body = (plain_text(frame[part], pseudonyms) for part in ("title", "body"))
-    return frame.select(
-        "post_id",
-        "kind",
-        "parent_id",
-        "parent_kind",
-        "thread_id",
-        user_id=_per_distinct(frame["author"], pseudonyms.of, pl.String),
-        is_bot=_per_distinct(frame["author"], is_bot_name, pl.Boolean).fill_null(False),
-        community=_per_distinct(frame["community"], pseudonyms.community, pl.String),
-        created_at=pl.col("created_at").cast(pl.Int64).mul(1_000_000).cast(pl.Datetime("us")),
-        text=pl.concat_str(title, body, separator="\n", ignore_nulls=True).replace("", None),
+def _text(name: str, values: list[Any]) -> pl.Series:
+    return pl.Series(
+        name, [v if v is None or type(v) is str else str(v) for v in values], pl.String
     )
+
+
+def _titles(source: Source) -> dict[str, str | None]:
+    assert source.titles
+    if source.titles.stat().st_size > MAX_TITLES_BYTES:
+        raise StudyError(
+            f"The conversations.json beside {source.name} is above the limit of "
+            f"{MAX_TITLES_BYTES // 2**30} GiB. Split the corpus, or use the dumps."
+        )
+    try:
+        found = _decode(msgspec.json.Decoder(dict[str, _Conversation]), source.titles.read_bytes())
+    except _Malformed as error:
+        raise streams.damaged(source, f"the conversations.json beside it: {error}") from None
+    return {key: (entry.meta or entry).title for key, entry in found.items()}
+
+
+def _keys(lines: Iterable[bytes]) -> list[str]:
+    keys: dict[str, None] = {}
+    decoder = msgspec.json.Decoder(dict[str, msgspec.Raw])
+    for line in islice(filter(bytes.strip, lines), _SAMPLE_LINES):
+        with suppress(_Malformed):
+            keys |= dict.fromkeys(_decode(decoder, line))
+    return list(keys)
+
+
+def _document_records(source: Source) -> list[msgspec.Raw] | None:
+    """The records of a file that is one JSON list, alone or under a key. None if it is not one."""
+    content = streams.head(source, MAX_DOCUMENT_BYTES + 1).removeprefix(codecs.BOM_UTF8)
+    if len(content) > MAX_DOCUMENT_BYTES:
+        raise StudyError(
+            f"{source.name} is one JSON document above the limit of {MAX_DOCUMENT_BYTES // 2**20} "
+            "MiB. Give it one record a line, for example with `jq -c '.[]'`."
+        )
+    try:
+        whole = _decode(msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw]), content)
+    except _Malformed:
+        return None
+    if isinstance(whole, list):
+        return whole
+    lists = [value for value in whole.values() if bytes(memoryview(value)[:1]) == b"["]
+    if resembles_posts(recognise(list(whole), source), source) or not lists:
+        return [msgspec.Raw(content)]
+    return msgspec.json.decode(max(lists, key=len), type=list[msgspec.Raw])
+
+
+def read_json(
+    source: Source, tally: Tally, advance: Advance, screen: Screen | None
+) -> Iterator[pl.DataFrame]:
+    start = streams.head(source).removeprefix(codecs.BOM_UTF8).lstrip()
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise StudyError(f"{source.name} is UTF-16 text. Save it as UTF-8, as JSON requires.")
+    lines = start.split(b"\n", 10 * _SAMPLE_LINES)
+    keys = [] if start[:1] == b"[" else _keys(lines)
+    has_posts = resembles_posts(recognise(keys, source), source)
+    is_lines = has_posts or (bool(keys) and len(start.rstrip()) > len(lines[0]))
+    if not is_lines and (records := _document_records(source)) is not None:
+        yield from _read_document(source, records, tally)
+        return
+    is_dump = {"id", "author", "created_utc"} <= set(keys) or not has_posts
+    keys = list(dict.fromkeys([*keys, *_DUMP_KEYS.split() * is_dump]))
+    tally.format = "dump" if is_dump else "convokit" if "speaker" in keys else "json"
+    parser, first = _Parser(keys, source, tally), 1
+    waiting: list[tuple[int, bytes | str]] = []
+    size, chunk = 0, b""
+    for chunk in interleaved([streams.chunks(source, advance)], 1):
+        if len(waiting) >= _BATCH_ROWS or size > _BATCH_BYTES:
+            yield parser.cells(waiting)
+            waiting, size = [], 0
+        chunk = chunk.removeprefix(codecs.BOM_UTF8) if first == 1 else chunk
+        count, wanted = _wanted_lines(chunk, first, screen if is_dump else None, tally)
+        waiting += wanted
+        size += sum(len(line) for _, line in wanted)
+        first += count
+    cells = parser.cells(waiting)
+    last = cells.filter(pl.col("problem").is_in(_UNREADABLE), line=first - 1)
+    if len(last) and chunk[-1:] != b"\n" and first > 2:
+        raise streams.damaged(source, f"line {first - 1} stops in mid-record")
+    yield cells
+
+
+def _wanted_lines(
+    chunk: bytes, first: int, screen: Screen | None, tally: Tally
+) -> tuple[int, list[tuple[int, bytes | str]]]:
+    """A chunk's number of lines, and those of them to parse, with their numbers."""
+    if screen:
+        with suppress(pl.exceptions.ComputeError):  # not UTF-8: the parser will say which line
+            texts = pl.read_lines(chunk).to_series()
+            wanted = screen(texts)
+            wanted[-1] = True  # so that a file which stops in mid-record is noticed
+            tally.read += len(texts) - int(wanted.sum())
+            numbers = wanted.arg_true().cast(pl.Int64) + first
+            return len(texts), list(zip(numbers, texts.filter(wanted), strict=True))
+    lines = chunk.removesuffix(b"\n").split(b"\n")
+    return len(lines), list(enumerate(lines, first))
+
+
+def _read_document(
+    source: Source, records: list[msgspec.Raw], tally: Tally
+) -> Iterator[pl.DataFrame]:
+    keys = _keys(map(bytes, records))
+    if not resembles_posts(recognise(keys, source), source):
+        raise NotPosts("JSON without a list of posts", may_hold_posts=len(records) > 1)
+    tally.format = "json"
+    parser, numbered = _Parser(keys, source, tally), enumerate(map(bytes, records), 1)
+    while batch := list(islice(numbered, _BATCH_ROWS)):
+        yield parser.cells(batch)

@@ -10,7 +10,8 @@ from topology_recovery.ingest.tables import read_text
 # `u/name`, `/user/name`, and the profile community `r/u_name`.
 MENTION = r"(?i)\b(?:u/|user/|r/u_)([a-z0-9_-]{3,})"
 _MENTION = re.compile(MENTION)
-_BOT = re.compile(r"(?i:^automoderator$|[_-]bot$|modteam$)|Bot$")
+BOT_NAME = r"(?i:^automoderator$|[_-]bot$|modteam$)|Bot$"
+ANY_PSEUDONYM = r"\bu[/_][0-9a-f]{16}"
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,3 @@ class Pseudonyms:
         """The pseudonyms of a private list of names, one a line. No file is an empty list."""
         lines = read_text(path).splitlines() if path.is_file() else []
         return sorted({self.of(line) for line in lines if line.strip()[:1] not in ("", "#")})
-
-
-def is_bot_name(username: str) -> bool:
-    return _BOT.search(username) is not None

@@ -14,9 +14,15 @@ from topology_recovery.errors import StudyError
 
 MAX_BYTES = 512 * 2**20
 HEADER_WITHIN_ROWS = 30
+SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a table of one column
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
 _GROUPED = r"^[+-]?[1-9]\d{0,2}(%s\d{3})+$"
+
+
+def encoding_of(content: bytes) -> str | None:
+    best = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    return None if best is None else best.encoding.replace("utf_8", "utf-8-sig")
 
 
 def read_text(path: Path) -> str:
@@ -24,10 +30,9 @@ def read_text(path: Path) -> str:
         raise StudyError(f"{path} does not exist.")
     if path.stat().st_size > MAX_BYTES:
         raise StudyError(f"{path.name} is above the limit of {MAX_BYTES // 2**20} MiB.")
-    match = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
-    if (best := match.best()) is None:
+    if not (encoding := encoding_of(content := path.read_bytes())):
         raise StudyError(f"{path.name} is not text. Save it as UTF-8.")
-    return str(best)
+    return content.decode(encoding)
 
 
 def column_name(header: str) -> str:
@@ -86,7 +91,7 @@ class TextTable:
 def read_table(path: Path, required: Sequence[str]) -> TextTable:
     """Read the table under the first row that names all the required columns."""
     text = read_text(path)
-    for separator in ",;\t|" + _NO_SEPARATOR:
+    for separator in SEPARATORS + _NO_SEPARATOR:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
         try:
             for _, row in zip(range(HEADER_WITHIN_ROWS), reader, strict=False):

@@ -1,0 +1,149 @@
+"""Each file's posts, read once into the warehouse. A stopped run goes on at the next file."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import polars as pl
+
+from topology_recovery.digests import file_checksum
+from topology_recovery.ingest.source import Tally
+from topology_recovery.progress import track
+from topology_recovery.resources.tables import Query
+from topology_recovery.resources.warehouse import Warehouse
+from topology_recovery.threads import interleaved
+
+BYTES_PER_THREAD = 4 * 2**30
+MOST_THREADS = 8
+# Opening and closing the warehouse costs more than reading a small file, so writes are gathered.
+WRITE_AT_MEGABYTES = 48
+WRITE_AFTER_SECONDS = 3
+
+Batches = Generator[pl.DataFrame, None, None]
+
+
+@dataclass(frozen=True)
+class Read:
+    """One pass over one file. Its `id` digests all that the rows depend on.
+
+    `start` is called, on the run's own thread, only if the cache lacks them.
+    """
+
+    id: str
+    size: int
+    start: Callable[[Tally, Callable[[float], None]], Batches]
+
+
+def default_threads() -> int:
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return max(1, min(os.cpu_count() or 1, memory // BYTES_PER_THREAD, MOST_THREADS))
+
+
+def store_posts(warehouse: Warehouse, posts: pl.DataFrame) -> None:
+    with warehouse.connect() as connection:
+        connection.register("posts", posts.to_arrow())
+        connection.execute(
+            """INSERT INTO cache.file_posts BY NAME
+               SELECT *, md5_number_lower((
+                   post_id, kind, user_id, is_bot, community, created_at, time_rank, text,
+                   parent_id, parent_kind, thread_id, is_context)::VARCHAR) AS row_digest
+               FROM posts"""
+        )
+        connection.unregister("posts")
+
+
+class FileCache:
+    def __init__(self, warehouse: Warehouse, threads: int | None) -> None:
+        self._warehouse, self._threads = warehouse, threads or default_threads()
+        with warehouse.connect():
+            warehouse.execute(
+                """DELETE FROM cache.file_posts
+                   WHERE read_id NOT IN (SELECT read_id FROM cache.file_reads)"""
+            )
+            stored = warehouse.query("SELECT read_id, tally::VARCHAR FROM cache.file_reads")
+        self._stored = dict(stored.rows())
+        self.reads_made = 0
+
+    def tally(self, read_id: str) -> Tally:
+        return Tally(**json.loads(self._stored[read_id]))
+
+    def checksums(self, folder: Path, stamps: Mapping[str, str]) -> dict[str, str]:
+        """A file with the size and time of change that it had is not read again."""
+        rows = self._warehouse.query("FROM cache.checksums").rows()
+        known = {name: checksum for name, stamp, checksum in rows if stamps.get(name) == stamp}
+        new = [name for name in stamps if name not in known]
+        sizes = [(folder / name).stat().st_size for name in new]
+        with ThreadPoolExecutor(self._threads) as pool, track("Checksums", sum(sizes)) as advance:
+            found = pool.map(file_checksum, (folder / name for name in new))
+            for name, size, checksum in zip(new, sizes, found, strict=True):
+                known[name] = checksum
+                advance(size)
+        with self._warehouse.transaction() as connection:
+            connection.execute("DELETE FROM cache.checksums")
+            connection.execute(
+                "INSERT INTO cache.checksums SELECT unnest(?), unnest(?), unnest(?)",
+                [list(known), [stamps[name] for name in known], list(known.values())],
+            )
+        return known
+
+    def fill(self, reads: Sequence[Read], task: str) -> None:
+        """Make the reads that the cache lacks. Their rows count once the read is recorded."""
+        lacking = {read.id: read for read in reads if read.id not in self._stored}
+        self.reads_made += len(lacking)
+        with track(task, sum(read.size for read in lacking.values())) as advance:
+
+            def started(read: Read) -> Generator[tuple[str, pl.DataFrame | Tally], None, None]:
+                tally = Tally()
+                return _labelled(read.id, read.start(tally, advance), tally)
+
+            self._write(interleaved(map(started, lacking.values()), self._threads))
+
+    def _write(self, results: Iterator[tuple[str, pl.DataFrame | Tally]]) -> None:
+        frames: list[pl.DataFrame] = []
+        finished: dict[str, str] = {}
+        megabytes, written_at = 0.0, time.monotonic()
+        try:
+            for read_id, result in results:
+                if isinstance(result, Tally):
+                    finished[read_id] = json.dumps(asdict(result))
+                elif len(result):
+                    frames.append(result.with_columns(read_id=pl.lit(read_id)))
+                    megabytes += result.estimated_size("mb")
+                is_due = finished and time.monotonic() - written_at > WRITE_AFTER_SECONDS
+                if is_due or megabytes > WRITE_AT_MEGABYTES:
+                    due, frames, finished = (frames, finished), [], {}
+                    self._commit(*due)
+                    megabytes, written_at = 0.0, time.monotonic()
+        finally:
+            if finished:  # also when another file has failed
+                self._commit(frames, finished)
+
+    def _commit(self, frames: list[pl.DataFrame], finished: Mapping[str, str]) -> None:
+        with self._warehouse.transaction() as connection:
+            if frames:
+                store_posts(self._warehouse, pl.concat(frames))
+            for row in finished.items():
+                connection.execute("INSERT INTO cache.file_reads VALUES (?, ?, false)", row)
+        self._stored |= finished
+
+
+def _labelled(
+    read_id: str, batches: Batches, tally: Tally
+) -> Generator[tuple[str, pl.DataFrame | Tally], None, None]:
+    for batch in batches:
+        yield read_id, batch
+    yield read_id, tally
+
+
+def switch_to(read_ids: Iterable[str]) -> list[Query]:
+    """Statements that put these reads in use, and delete the others."""
+    kept = [list(read_ids)]
+    return [
+        Query("DELETE FROM cache.file_posts WHERE read_id NOT IN ?::VARCHAR[]", kept),
+        Query("DELETE FROM cache.file_reads WHERE read_id NOT IN ?::VARCHAR[]", kept),
+        Query("UPDATE cache.file_reads SET in_use = true"),
+    ]

@@ -1,0 +1,23 @@
+"""Bringing a warehouse of an earlier format up to date. Each step is one transaction."""
+
+import duckdb
+
+from topology_recovery.resources.database import stored_format
+from topology_recovery.study import FORMAT_VERSION
+
+# By the version that they lead to. A new warehouse starts at 1 and takes them all.
+STEPS = {
+    2: """
+    ALTER TABLE cache.file_posts ADD COLUMN time_rank TINYINT DEFAULT 0;
+    ALTER TABLE cache.file_posts ADD COLUMN is_context BOOLEAN DEFAULT false;
+    ALTER TABLE IF EXISTS raw_posts ADD COLUMN is_context BOOLEAN DEFAULT false;
+    """,
+}
+
+
+def migrate(connection: duckdb.DuckDBPyConnection) -> None:
+    for version in range(stored_format(connection) + 1, FORMAT_VERSION + 1):
+        connection.execute(
+            f"""BEGIN; {STEPS[version]}
+                UPDATE meta.pins SET value = '{version}' WHERE name = 'format_version'; COMMIT"""
+        )

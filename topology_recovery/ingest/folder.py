@@ -1,0 +1,128 @@
+"""The files under raw/, and what their names, neighbours and the settings say of each."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+from topology_recovery.errors import StudyError
+from topology_recovery.ingest.source import Source
+from topology_recovery.ingest.tables import SEPARATORS, column_name, read_text
+from topology_recovery.settings import FileRule
+
+# Hidden files, Office's lock files, and downloads in progress.
+_PASSED_OVER = re.compile(r"(?i)\.|~\$|__MACOSX$|.*\.(part|partial|crdownload|filepart|tmp|!qb)$")
+_CORPUS_FILES = ("conversations.json", "speakers.json", "users.json", "corpus.json", "index.json")
+_EXPORT_HEADER = re.compile(rb"(?is)\bip\b.{1,40}\bgildings\b")
+_EXPORT_FOLDER = re.compile(r"(?:^|/)export_([\w-]+)_\d{8}/")
+_USUAL_WORDS = re.compile(
+    r"r|reddit|subreddit|posts?|submissions?|comments?|data|dataset|raw|all|top|hot|new|\d+"
+    r"|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+)
+
+
+def stamp(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def stamps(raw: Path) -> dict[str, str]:
+    """Each file's size and time of change, by its path within `raw`. Links are followed."""
+
+    def fail(error: OSError) -> None:
+        raise error
+
+    found, seen = {}, set()
+    for folder, folders, files in os.walk(raw, onerror=fail, followlinks=True):
+        real = Path(folder).resolve()
+        folders[:] = [] if real in seen else sorted(f for f in folders if not _PASSED_OVER.match(f))
+        for file in () if real in seen else files:
+            name = (path := Path(folder, file)).relative_to(raw).as_posix()
+            if _PASSED_OVER.match(file):
+                continue
+            if not path.is_file():
+                raise StudyError(f"raw/{name} is no file, or a link to one that is not there.")
+            found[name] = stamp(path)
+        seen.add(real)
+    return dict(sorted(found.items()))
+
+
+def _rule(name: str, rules: Sequence[FileRule]) -> FileRule:
+    """A pattern may match the path, the file's name or a folder. Later rules win."""
+    path, chosen = PurePosixPath(name.lower()), {}
+    spellings = [str(path), path.name, *map(str, path.parents[:-1])]
+    for rule in rules:
+        pattern = rule.match.lower().removeprefix("raw/").rstrip("/")
+        if any(text == pattern or fnmatchcase(text, pattern) for text in spellings):
+            chosen |= rule.model_dump(exclude_unset=True, exclude={"match"})
+    return FileRule(**chosen)
+
+
+def _named_community(name: str, communities: Collection[str]) -> str | None:
+    """Only a community of the study, and only where the name says nothing more."""
+    path = PurePosixPath(name.lower())
+    for part in (path.name.split(".")[0], path.parent.name):
+        words = re.findall(r"[a-z0-9]+", part)
+        if rest := "".join(word for word in words if not _USUAL_WORDS.fullmatch(word)):
+            return next((c for c in communities if c.replace("_", "") == rest), None)
+    return None
+
+
+def _is_export(path: Path) -> bool:
+    """Reddit's export of one account has these two columns, and no author."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
+        return False
+    with path.open("rb") as stream:
+        lines = stream.read(4096).replace(b"\0", b"").splitlines()
+    headers = [line for line in lines if _EXPORT_HEADER.search(line)]
+    return bool(headers) and b"body" in headers[0].lower() and b"author" not in headers[0].lower()
+
+
+def _account(source: Source) -> str:
+    if (statistics := source.path.with_name("statistics.csv")).is_file():
+        text = read_text(statistics)
+        for separator in SEPARATORS:
+            for row in csv.reader(io.StringIO(text, newline=""), delimiter=separator):
+                if len(row) > 1 and column_name(row[0]) == "account_name":
+                    return row[1]
+    if folder := _EXPORT_FOLDER.search(source.name):
+        return folder[1]
+    # No username has a space. The same stand-in serves posts.csv and comments.csv.
+    return "export " + re.sub(r"(?i)posts|comments|\.\w+$", "", source.name)
+
+
+def survey(
+    raw: Path, names: Collection[str], rules: Sequence[FileRule], communities: Collection[str]
+) -> list[Source]:
+    sources = [Source(raw / name, name, _rule(name, rules)) for name in names]
+    exports = {source.name for source in sources if _is_export(source.path)}
+    # A whole export also has messages, chats and drafts, which were never public.
+    whole_exports = {
+        (raw / name).parent for name in exports if (raw / name).with_name("statistics.csv").exists()
+    }
+    corpora = {s.path.parent for s in sources if s.path.name.lower().startswith("utterances.json")}
+
+    def placed(source: Source) -> Source:
+        folder, file, rule = source.path.parent, source.path.name.lower(), source.rule
+        if rule.skip:
+            return replace(source, skipped_as="skipped by ingest.files")
+        if source.name in exports:
+            rule = rule.model_copy(update={"author": rule.author or _account(source)})
+            return replace(source, rule=rule, is_account_export=True)
+        if folder in whole_exports and file.endswith(".csv"):
+            return replace(source, skipped_as="the part of an account export that is not posts")
+        if folder in corpora and file in _CORPUS_FILES:
+            return replace(source, skipped_as="describes a ConvoKit corpus")
+        titles = folder / "conversations.json"
+        community = rule.community or _named_community(source.name, communities)
+        return replace(
+            source,
+            rule=rule.model_copy(update={"community": community}),
+            titles=titles if file.startswith("utterances.json") and titles.is_file() else None,
+        )
+
+    return list(map(placed, sources))
