@@ -7,7 +7,7 @@ from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.sources import raw_files
 from topology_recovery.assets.step import Step
 from topology_recovery.resources.encoder import EncoderResource, Model
-from topology_recovery.resources.tables import Table
+from topology_recovery.resources.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
 
 EMBEDDINGS = Table(
@@ -24,6 +24,8 @@ EMBEDDINGS = Table(
     """,
 )
 COHORT_TEXTS = "SELECT hash_text(text) AS text_hash, text FROM cohort_posts WHERE text IS NOT NULL"
+_NEW_OWNERS = """INSERT INTO cache.text_owners
+                 SELECT user_id, text_hash FROM embeddings EXCEPT FROM cache.text_owners"""
 
 
 def trajectory_encoder(workspace: Workspace) -> Model | None:
@@ -57,4 +59,5 @@ def embeddings(step: Step) -> Result:
             - len(posts),
         },
         notes={"texts encoded in this run": encoded},
+        statements=[Query(_NEW_OWNERS)],
     )

@@ -1,9 +1,12 @@
 """Persistence diagrams, and the features read from them."""
 
+import polars as pl
+
 from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.per_user import per_user, versions_table
 from topology_recovery.assets.projection import trajectories
 from topology_recovery.assets.step import Step
-from topology_recovery.progress import track
+from topology_recovery.progress import Advance
 from topology_recovery.resources.tables import Table
 
 PERSISTENCE_DIAGRAMS = Table(
@@ -62,11 +65,23 @@ VIGNETTES = Table(
     """,
     public=True,
 )
+TRAJECTORY_FEATURES = Table(
+    "trajectory_features",
+    "a cohort user, with the features that depend on nobody else",
+    "\n".join(
+        line
+        for line in TOPOLOGICAL_FEATURES.layout.splitlines()
+        if not line.strip().startswith(("loop_persistence_adj", "flare_index_adj", "archetype"))
+    ),
+)
+DIAGRAM_VERSIONS = versions_table("diagram_versions")
+FEATURE_VERSIONS = versions_table("feature_versions")
 
 
 @table_asset(
     PERSISTENCE_DIAGRAMS,
     DIAGRAM_SUBSAMPLES,
+    DIAGRAM_VERSIONS,
     group="topology",
     parents=[trajectories],
     settings=["topology.max_points"],
@@ -75,20 +90,35 @@ def persistence_diagrams(step: Step) -> Result:
     """Vietoris-Rips persistence in dimensions 0 to 2, with coefficients mod 2."""
     from topology_recovery.topology.persistence import persistence_diagrams
 
-    points = step.read(trajectories)
-    with track("Computing diagrams", len(points)) as advance:
-        bars, bounds = persistence_diagrams(points, step.settings.topology.max_points, advance)
+    tables, users = per_user(
+        step,
+        DIAGRAM_VERSIONS,
+        "SELECT user_id, sum(hash(seed, step, day, x, y, z)) AS version FROM trajectories GROUP BY 1",
+        [PERSISTENCE_DIAGRAMS, DIAGRAM_SUBSAMPLES],
+        lambda points, _, advance: persistence_diagrams(
+            points, step.settings.topology.max_points, advance
+        ),
+        "Computing diagrams",
+    )
+    bars, bounds = (tables[table].sql for table in (PERSISTENCE_DIAGRAMS, DIAGRAM_SUBSAMPLES))
+    counts = dict(step.query(f"SELECT dimension, count(*) FROM ({bars}) GROUP BY 1").rows())
     return Result(
-        {PERSISTENCE_DIAGRAMS: bars, DIAGRAM_SUBSAMPLES: bounds},
+        tables,
         facts={
-            "bars": {f"H{d}": int((bars["dimension"] == d).sum()) for d in range(3)},
-            "users subsampled": bounds["user_id"].n_unique(),
+            "bars": {f"H{dimension}": counts.get(dimension, 0) for dimension in range(3)},
+            "users subsampled": step.query(bounds)["user_id"].n_unique(),
         },
+        notes={"users computed in this run": users},
     )
 
 
 @table_asset(
-    TOPOLOGICAL_FEATURES, VIGNETTES, group="topology", parents=[persistence_diagrams, trajectories]
+    TOPOLOGICAL_FEATURES,
+    VIGNETTES,
+    TRAJECTORY_FEATURES,
+    FEATURE_VERSIONS,
+    group="topology",
+    parents=[persistence_diagrams, trajectories],
 )
 def topological_features(step: Step) -> Result:
     """Means over the seeds. They describe movement in what a person writes, not their health."""
@@ -96,12 +126,24 @@ def topological_features(step: Step) -> Result:
     from topology_recovery.topology.archetypes import vignettes, with_archetypes
     from topology_recovery.topology.features import features_by_seed, mean_over_seeds
 
-    points = step.read(trajectories)
-    loops = step.query("FROM persistence_diagrams WHERE dimension = 1")
-    with track("Computing features", len(points)) as advance:
-        features = with_archetypes(mean_over_seeds(features_by_seed(points, loops, advance)))
+    def compute(points: pl.DataFrame, users: str, advance: Advance) -> list[pl.DataFrame]:
+        loops = step.query(
+            f"""FROM persistence_diagrams SEMI JOIN {users} USING (user_id) WHERE dimension = 1
+                ORDER BY ALL"""
+        )
+        return [mean_over_seeds(features_by_seed(points, loops, advance))]
+
+    tables, users = per_user(
+        step,
+        FEATURE_VERSIONS,
+        "FROM diagram_versions",
+        [TRAJECTORY_FEATURES],
+        compute,
+        "Computing features",
+    )
+    features = with_archetypes(step.query(tables[TRAJECTORY_FEATURES].sql))
     return Result(
-        {TOPOLOGICAL_FEATURES: features, VIGNETTES: vignettes(features)},
+        {**tables, TOPOLOGICAL_FEATURES: features, VIGNETTES: vignettes(features)},
         facts={"users without a flare index": features["flare_index"].null_count()},
-        notes={"plot": as_png(feature_histograms(features))},
+        notes={"plot": as_png(feature_histograms(features)), "users computed in this run": users},
     )

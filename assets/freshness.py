@@ -4,7 +4,6 @@ Dagster's own staleness ignores settings, reaches only direct children and never
 """
 
 from collections.abc import Iterable
-from operator import attrgetter
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -12,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from topology_recovery.assets.node import Node, with_ancestors
 from topology_recovery.digests import digest
 from topology_recovery.errors import StudyError
+from topology_recovery.resources.tables import OUTDATED
 from topology_recovery.resources.workspace import Workspace
 
 
@@ -20,7 +20,7 @@ def ingredients(node: Node, workspace: Workspace) -> dict[str, Any]:
     records = workspace.records
     found: dict[str, Any] = to_jsonable_python(
         {
-            "settings": {key: attrgetter(key)(workspace.settings) for key in node.settings},
+            "settings": {key: workspace.setting(key) for key in node.settings},
             "models": workspace.once(node.models) if node.models else None,
             "files": digest(workspace.once(node.files)) if node.files else None,
             "parents": {p.name: records[p.name].version for p in node.parents if p.name in records},
@@ -38,6 +38,8 @@ def why_stale(node: Node, workspace: Workspace) -> str | None:
         return "it has never been computed"
     if record.fingerprint == digest(now):
         return None if not node.is_intact or node.is_intact(workspace) else "its files are gone"
+    if record.fingerprint.startswith(OUTDATED):
+        return record.fingerprint.removeprefix(OUTDATED)
     changed = []
     for kind, value in now.items():
         before = record.lineage[kind]

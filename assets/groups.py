@@ -7,7 +7,7 @@ import polars as pl
 
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.posts import raw_posts
-from topology_recovery.assets.sources import listed_bots
+from topology_recovery.assets.sources import exclusions, listed_bots
 from topology_recovery.assets.step import Arrays, Step
 from topology_recovery.behavior.groups import GROUPS, assign_groups, destinations
 from topology_recovery.behavior.period import Period, busiest_stretch, empty_months
@@ -91,11 +91,20 @@ def variables_checksum(workspace: Workspace) -> str | None:
     return file_checksum(path)
 
 
+def ready_made_state(workspace: Workspace) -> list[object] | None:
+    checksum = workspace.once(variables_checksum)
+    return [checksum, *workspace.once(exclusions).state] if checksum else None
+
+
 def ready_made(step: Step) -> tuple[pl.DataFrame, pl.DataFrame]:
     status, proactive, reactive = variable_names(step)
     path = step.workspace.study.locate(str(step.settings.behavior.variables))
     named = [status, *(proactive or ()), *(reactive or ())]
-    return read_variables(path, step.workspace.pseudonyms, named)
+    groups, variables = read_variables(path, step.workspace.pseudonyms, named)
+    allowed = step.workspace.once(exclusions).allows
+    if (groups := groups.filter(allowed)).is_empty():
+        raise StudyError(f"Nobody in {path.name} is in consent.txt and has not been forgotten.")
+    return groups, variables.filter(allowed)
 
 
 def read_period(step: Step) -> Period:
@@ -178,7 +187,7 @@ def behavior_period(step: Step) -> Result:
         "behavior.variables",
         *VARIABLE_SETTINGS,
     ],
-    files=lambda workspace: [workspace.once(listed_bots), workspace.once(variables_checksum)],
+    files=lambda workspace: [workspace.once(listed_bots), workspace.once(ready_made_state)],
 )
 def behavior_groups(step: Step) -> Result:
     """Active in a support community in the first half; grouped by where they post in the second."""

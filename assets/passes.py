@@ -9,7 +9,7 @@ import polars as pl
 
 from topology_recovery.assets.code_version import code_version
 from topology_recovery.digests import digest, file_checksum
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import PassingFault
 from topology_recovery.ingest.archive import ByMembers, InCommunities, InConversation, Lookup
 from topology_recovery.ingest.exclusions import Exclusions
 from topology_recovery.ingest.folder import stamp
@@ -147,7 +147,7 @@ class Passes:
                 )
             yield self.exclusions.apply(posts).with_columns(is_context=pl.lit(is_context))
         if stamp(source.path) != self.stamps[source.name]:
-            raise StudyError(
+            raise PassingFault(
                 f"{source.name} changed while it was read. Run again once it is whole."
             )
 

@@ -3,11 +3,12 @@
 import polars as pl
 
 from topology_recovery.assets.copies import BEST_TIME, copies
-from topology_recovery.assets.node import Result, table_asset
+from topology_recovery.assets.node import Node, Result, table_asset
 from topology_recovery.assets.sources import source_files
 from topology_recovery.assets.step import Step
 from topology_recovery.digests import digest
 from topology_recovery.resources.tables import Table
+from topology_recovery.resources.workspace import Workspace
 
 RAW_POSTS = Table(
     "raw_posts",
@@ -57,6 +58,21 @@ _MERGED = f"""
 """
 
 
+def _stored(workspace: Workspace) -> dict[str, tuple[str, int]]:
+    if RAW_POSTS.name not in workspace.records:
+        return {}
+    query = "SELECT month::VARCHAR, fingerprint, post_count FROM raw_post_months"
+    return {month: (mark, count) for month, mark, count in workspace.warehouse.query(query).rows()}
+
+
+def stale_months(workspace: Workspace, node: Node) -> dict[str, str | None]:
+    """The months to write, each with its next fingerprint; None if it has lost all its posts."""
+    sources = workspace.warehouse.query("SELECT month::VARCHAR, digest FROM source_months").rows()
+    wanted = {month: digest(source, node.code_version) for month, source in sources}
+    stored = {month: fingerprint for month, (fingerprint, _) in _stored(workspace).items()}
+    return {m: wanted.get(m) for m in {*wanted, *stored} if wanted.get(m) != stored.get(m)}
+
+
 @table_asset(
     RAW_POSTS,
     RAW_POST_MONTHS,
@@ -67,18 +83,12 @@ _MERGED = f"""
 )
 def raw_posts(step: Step) -> Result:
     """Only the months whose posts changed are written again."""
-    sources = step.query("SELECT month::VARCHAR, digest FROM source_months").rows()
-    wanted = {month: digest(source, step.node.code_version) for month, source in sources}
-    stored = {}
-    if step.node.name in step.workspace.records:
-        rows = step.query("SELECT month::VARCHAR, fingerprint, post_count FROM raw_post_months")
-        stored = {month: (fingerprint, count) for month, fingerprint, count in rows.rows()}
-    stale = {m for m in {*wanted, *stored} if wanted.get(m) != stored.get(m, [None])[0]}
-    months = sorted(stale.intersection(step.months))
+    stale, stored = stale_months(step.workspace, step.node), _stored(step.workspace)
+    months = sorted(stale.keys() & step.months)
     counts = step.query(f"SELECT month::VARCHAR, count(*) FROM ({_MEMBERS}) GROUP BY 1", months)
     after = sorted(
         [(month, *state) for month, state in stored.items() if month not in months]
-        + [(month, wanted[month], count) for month, count in counts.rows()]
+        + [(month, stale[month], count) for month, count in counts.rows()]
     )
     return Result(
         {

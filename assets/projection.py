@@ -62,10 +62,12 @@ def projection(step: Step) -> Result:
     chosen = step.settings.topology
     seeds = step.settings.study.seed + np.arange(chosen.seeds)
 
-    def fit(_: Arrays | None) -> Arrays:
+    def fit(earlier: Arrays | None) -> Arrays:
         from topology_recovery.topology.projection import layouts, neighbor_graph, require_texts
 
-        hashes = sample_texts(step.read(embeddings), chosen.fit_sample)
+        hashes = sample_texts(step.query("SELECT text_hash FROM embeddings"), chosen.fit_sample)
+        if earlier and np.array_equal(earlier["hashes"], hashes):
+            return earlier  # as after `forget`, which must move nobody
         require_texts(len(hashes), chosen.neighbors)
         LOG.info(
             f"Fitting UMAP on {len(hashes):,} texts. Its first use after installing compiles "

@@ -98,13 +98,12 @@ def exclusions(workspace: Workspace) -> Exclusions:
 
 def _private_inputs(workspace: Workspace) -> list[object]:
     """File names and rules can hold a username, so they are recorded only as a digest."""
-    chosen, excluded = workspace.settings.ingest, workspace.once(exclusions)
+    chosen = workspace.settings.ingest
     return [
         workspace.once(raw_files),
         [rule.model_dump(exclude_unset=True) for rule in chosen.files],
         workspace.once(listed_bots) if chosen.filter else None,
-        excluded.consenting,
-        sorted(excluded.forgotten.users),
+        *workspace.once(exclusions).state,
     ]
 
 

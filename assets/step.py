@@ -1,8 +1,8 @@
 """What an asset's body works with."""
 
-import hashlib
+import logging
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
@@ -23,6 +23,8 @@ from topology_recovery.resources.warehouse import Warehouse
 from topology_recovery.resources.workspace import Workspace
 from topology_recovery.settings import Settings
 
+LOG = logging.getLogger("topology_recovery")
+
 Arrays = Mapping[str, np.ndarray]
 
 # Settings that say how a fit is used, and so must not replace it.
@@ -32,6 +34,17 @@ _BESIDE_FITS = {
     "behavior.freeze_at_users",
     "topology.freeze_at_texts",
 }
+
+
+def behind_fit(node: Node) -> list[Node]:
+    """The assets whose settings and models a fit holds under. Ingest only chooses the data."""
+    return [found for found in with_ancestors([node]) if found.group != "ingest"]
+
+
+def fit_settings(behind: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """From those assets' ingredients."""
+    found = {key: value for used in behind for key, value in used["settings"].items()}
+    return {key: value for key, value in found.items() if key not in _BESIDE_FITS}
 
 
 @dataclass
@@ -107,27 +120,20 @@ class Step:
         nor to `shape`, the columns that it applies to. `compute` is given the provisional fit that
         it replaces, if only the data changed.
         """
-        # Which rows are read from the files is a matter of data.
-        nodes = [node for node in with_ancestors([self.node]) if node.group != "ingest"]
-        behind = [ingredients(node, self.workspace) for node in nodes]
+        behind = [ingredients(node, self.workspace) for node in behind_fit(self.node)]
         basis = digest(
-            {
-                key: value
-                for found in behind
-                for key, value in found["settings"].items()
-                if key not in _BESIDE_FITS
-            },
-            [found["models"] for found in behind if found["models"]],
-            shape,
+            fit_settings(behind), [found["models"] for found in behind if found["models"]], shape
         )
         fit = self.warehouse.fit(self.node.name)
-        fit = fit if fit and fit.basis == basis else None
+        if fit and fit.basis != basis:
+            if fit.frozen:
+                LOG.info(f"{self.node.name} is fitted again: what its frozen fit read has changed.")
+            fit = None
         if not (fit and fit.frozen):
             arrays = {
                 name: np.asarray(array)
                 for name, array in compute(fit.arrays if fit else None).items()
             }
-            content = {k: hashlib.sha256(v.tobytes()).hexdigest() for k, v in arrays.items()}
-            fit = Fit(digest(content), basis, freeze, arrays)
+            fit = Fit.of(arrays, basis, freeze)
         self.new_fit = fit
         return fit

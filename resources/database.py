@@ -5,7 +5,7 @@ from pathlib import Path
 
 import duckdb
 
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import PassingFault, StudyError
 from topology_recovery.study import FORMAT_VERSION
 
 CONFIG = {"autoinstall_known_extensions": "false", "memory_limit": "2GB"}
@@ -44,6 +44,11 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def literal(text: str) -> str:
+    """For the statements that take no parameters, such as ATTACH and COMMENT."""
+    return "'" + text.replace("'", "''") + "'"
+
+
 def table_digest(connection: duckdb.DuckDBPyConnection, table: str) -> tuple[int, str]:
     """A table's row count, and a digest of its content that ignores the order of rows."""
     query = f"SELECT count(*), sum(md5_number_lower(t::VARCHAR)) FROM {quoted(table)} AS t"
@@ -72,7 +77,7 @@ def open_read_only(path: Path) -> duckdb.DuckDBPyConnection:
             connection = duckdb.connect(path, read_only=True, config=dict(config))
         except duckdb.IOException as error:
             if "lock" not in str(error).lower() or time.monotonic() > deadline:
-                raise StudyError(
+                raise PassingFault(
                     f"{path} cannot be read now: {error}\nTry again later, or query a release."
                 ) from None
             time.sleep(0.05)

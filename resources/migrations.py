@@ -11,6 +11,8 @@ STEPS = {
     ALTER TABLE cache.file_posts ADD COLUMN time_rank TINYINT DEFAULT 0;
     ALTER TABLE cache.file_posts ADD COLUMN is_context BOOLEAN DEFAULT false;
     ALTER TABLE IF EXISTS raw_posts ADD COLUMN is_context BOOLEAN DEFAULT false;
+    -- Whose texts have been embedded, in any wording, so that `forget` finds them all.
+    CREATE TABLE cache.text_owners (user_id VARCHAR, text_hash UBIGINT);
     """,
 }
 

@@ -2,8 +2,9 @@
 
 import io
 import json
+import shutil
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -12,47 +13,64 @@ from typing import Any
 import duckdb
 import numpy as np
 import polars as pl
-from dagster_duckdb import DuckDBResource
 
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import PassingFault
+from topology_recovery.files import owner_only, sync
 from topology_recovery.resources.database import (
     BOOKKEEPING,
     CONFIG,
+    literal,
+    open_read_only,
     quoted,
     table_digest,
 )
 from topology_recovery.resources.migrations import migrate
-from topology_recovery.resources.tables import Column, Fit, Query, Record, Rows, Staged, Table
+from topology_recovery.resources.tables import (
+    OUTDATED,
+    Column,
+    Fit,
+    Query,
+    Record,
+    Rows,
+    Staged,
+    Table,
+)
 
 _SCRATCH = "_scratch_"
 
 
 class Warehouse:
-    """Only the holder of the study's writer lease may use this."""
+    """Only the holder of the study's writer lease may use this, unless it is `read_only`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, read_only: bool = False) -> None:
+        self.path, self.read_only = path, read_only
         self._open: duckdb.DuckDBPyConnection | None = None
 
     @contextmanager
     def connect(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        """Nested uses share a connection. Keep it short: it shuts every reader out."""
+        """Nested uses share a connection. Keep it short: a writer shuts every reader out."""
         if self._open:
             yield self._open
             return
-        resource = DuckDBResource(database=str(self.path), connection_config=CONFIG)
         with ExitStack() as stack:
-            try:
-                connection = stack.enter_context(resource.get_connection())
-            except duckdb.IOException as error:
-                raise StudyError(
-                    f"{self.path} cannot be opened for writing: {error}\n"
-                    "Close what has it open. Notebooks should read a release instead."
-                ) from None
+            stack.enter_context(owner_only())  # DuckDB's log and spill files hold text too
+            connection = open_read_only(self.path) if self.read_only else self._writer(stack)
             self._open = stack.enter_context(closing(connection))
             stack.callback(setattr, self, "_open", None)
-            connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             yield connection
+
+    def _writer(self, stack: ExitStack) -> duckdb.DuckDBPyConnection:
+        from dagster_duckdb import DuckDBResource
+
+        resource = DuckDBResource(database=str(self.path), connection_config=CONFIG)
+        try:
+            connection: duckdb.DuckDBPyConnection = stack.enter_context(resource.get_connection())
+        except duckdb.IOException as error:
+            raise PassingFault(
+                f"{self.path} cannot be opened for writing: {error}\n"
+                "Close what has it open. Notebooks should read a release instead."
+            ) from None
+        return connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
 
     @contextmanager
     def transaction(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -67,20 +85,34 @@ class Warehouse:
 
     def prepare(self) -> None:
         """Create the file if need be, and clear what a killed run left half done."""
+        for leftover in self.path.parent.glob(f"{self._draft.name}*"):
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+        shutil.rmtree(f"{self.path}.tmp", ignore_errors=True)
         if not self.path.exists():
-            unfinished = Warehouse(self.path.with_suffix(".new"))
-            for leftover in self.path.parent.glob(f"{unfinished.path.name}*"):
-                leftover.unlink()
-            with unfinished.connect() as connection:
+            with (draft := Warehouse(self._draft)).connect() as connection:
                 connection.execute(BOOKKEEPING)
-                unfinished.pin("format_version", lambda: "1")
-            unfinished.path.chmod(0o600)
-            unfinished.path.rename(self.path)
+                draft.pin("format_version", lambda: "1")
+            self._draft.rename(self.path)
+        self.path.chmod(0o600)  # a copy from a backup may have lost it
         with self.connect() as connection:
             migrate(connection)
-            query = "SELECT table_name FROM duckdb_tables() WHERE starts_with(table_name, ?)"
-            for (name,) in connection.execute(query, [_SCRATCH]).fetchall():
-                connection.execute(f"DROP TABLE {quoted(name)}")
+            _drop_scratch(connection)
+
+    @property
+    def _draft(self) -> Path:
+        return self.path.with_suffix(".new")
+
+    def rewrite(self) -> None:
+        """Copy the rows to a new file. Deleted ones would otherwise stay in its free blocks."""
+        with self.connect() as connection:
+            connection.execute("CHECKPOINT")
+            connection.execute(f"ATTACH {literal(str(self._draft))} AS draft")
+            connection.execute(
+                f"COPY FROM DATABASE {quoted(self.path.stem)} TO draft; DETACH draft"
+            )
+        sync(self._draft)
+        self._draft.replace(self.path)
+        sync(self.path.parent)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> pl.DataFrame:
         with self.connect() as connection:
@@ -112,14 +144,19 @@ class Warehouse:
                 [start, start + rows],
             )
 
+    def create_scratch(self, name: str, columns: Sequence[Column]) -> str:
+        """An empty table, which lasts until the next commit."""
+        layout = ", ".join(f"{quoted(column.name)} {column.type}" for column in columns)
+        self.execute(f"CREATE OR REPLACE TABLE {_SCRATCH}{name} ({layout})")
+        return _SCRATCH + name
+
     def stage(self, table: Table, rows: Rows) -> dict[str, Any]:
         """Write a table's next content out of sight. Returns its row count and digest."""
-        staged, columns = _SCRATCH + table.name, table.columns
+        columns = table.columns
         if table.flexible and isinstance(rows, pl.DataFrame):
             declared = {column.name: column for column in columns}
             columns = [declared.get(name, Column(name, "DOUBLE", "")) for name in rows.columns]
-        layout = ", ".join(f"{quoted(column.name)} {column.type}" for column in columns)
-        self.execute(f"CREATE OR REPLACE TABLE {staged} ({layout})")
+        staged = self.create_scratch(table.name, columns)
         if isinstance(rows, Query):
             self.execute(f"INSERT INTO {staged} BY NAME {rows.sql}", rows.parameters)
         else:
@@ -142,20 +179,14 @@ class Warehouse:
                     months = [list(staged.months)]
                     connection.execute(f"DELETE FROM {name} WHERE month::VARCHAR IN ?", months)
                     connection.execute(f"INSERT INTO {name} BY NAME FROM {_SCRATCH}{name}")
-                    connection.execute(f"DROP TABLE {_SCRATCH}{name}")
                 else:
                     connection.execute(f"DROP TABLE IF EXISTS {name}")
                     connection.execute(f"ALTER TABLE {_SCRATCH}{name} RENAME TO {name}")
             for statement in staged.statements:
                 connection.execute(*statement)
-            if fit := staged.fit:
-                arrays = io.BytesIO()
-                np.savez(arrays, allow_pickle=False, **fit.arrays)
-                connection.execute("DELETE FROM meta.fits WHERE asset = ?", [record.asset])
-                connection.execute(
-                    "INSERT INTO meta.fits VALUES (?, ?, ?, ?, ?)",
-                    [record.asset, fit.id, fit.basis, fit.frozen, arrays.getvalue()],
-                )
+            _drop_scratch(connection)
+            if staged.fit:
+                self.store_fit(record.asset, staged.fit)
             connection.execute("DELETE FROM meta.assets WHERE asset = ?", [record.asset])
             connection.execute(
                 "INSERT INTO meta.assets VALUES (?, ?)", [record.asset, json.dumps(asdict(record))]
@@ -174,17 +205,39 @@ class Warehouse:
             return None
         return Fit(row[0], row[1], row[2], dict(np.load(io.BytesIO(row[3]), allow_pickle=False)))
 
+    def store_fit(self, asset: str, fit: Fit) -> None:
+        np.savez(arrays := io.BytesIO(), allow_pickle=False, **fit.arrays)
+        self.execute("DELETE FROM meta.fits WHERE asset = ?", [asset])
+        self.execute(
+            "INSERT INTO meta.fits VALUES (?, ?, ?, ?, ?)",
+            [asset, fit.id, fit.basis, fit.frozen, arrays.getvalue()],
+        )
+
+    def outdate(self, assets: Iterable[str], reason: str) -> None:
+        """Make the next run compute these assets, and give this reason."""
+        self.execute(
+            """UPDATE meta.assets SET record = json_merge_patch(record, {'fingerprint': ?}::JSON)
+               WHERE asset IN ?::VARCHAR[]""",
+            [OUTDATED + reason, list(assets)],
+        )
+
+    def pins(self) -> dict[str, str]:
+        with self.connect() as connection:
+            return dict(connection.execute("FROM meta.pins").fetchall())
+
     def pin(self, name: str, decide: Callable[[], str]) -> str:
         """A value that the study decides once and then keeps."""
-        with self.connect() as connection:
-            row = connection.execute(
-                "SELECT value FROM meta.pins WHERE name = ?", [name]
-            ).fetchone()
-        if row:
-            return str(row[0])
-        value = decide()
-        self.execute("INSERT INTO meta.pins VALUES (?, ?)", [name, value])
+        if (value := self.pins().get(name)) is None:
+            value = decide()
+            if not self.read_only:
+                self.execute("INSERT INTO meta.pins VALUES (?, ?)", [name, value])
         return value
+
+
+def _drop_scratch(connection: duckdb.DuckDBPyConnection) -> None:
+    query = "SELECT table_name FROM duckdb_tables() WHERE starts_with(table_name, ?)"
+    for (name,) in connection.execute(query, [_SCRATCH]).fetchall():
+        connection.execute(f"DROP TABLE {quoted(name)}")
 
 
 def _check_shape(name: str, columns: Sequence[Column], frame: pl.DataFrame) -> None:

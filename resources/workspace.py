@@ -4,12 +4,15 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, TypeVar
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.pseudonyms import Pseudonyms
+from topology_recovery.resources.database import stored_format
+from topology_recovery.resources.erasure import finish_erasure
 from topology_recovery.resources.tables import Record, Staged
 from topology_recovery.resources.warehouse import Warehouse
 from topology_recovery.settings import Settings
@@ -36,6 +39,10 @@ class Workspace:
         seen: T = self._seen[look]
         return seen
 
+    def setting(self, key: str) -> Any:
+        """By its dotted key."""
+        return attrgetter(key)(self.settings)
+
     @property
     def is_synthetic(self) -> bool:
         """The generator marks its records, so no copy of its files can pass for real data."""
@@ -45,12 +52,9 @@ class Workspace:
     def discard_fits(self) -> None:
         """Mark every fit and its asset out of date, so that the next run fits it again."""
         with self.warehouse.transaction() as connection:
-            connection.execute("UPDATE meta.fits SET basis = 'refit'")
-            connection.execute(
-                """UPDATE meta.assets
-                   SET record = json_merge_patch(record, '{"fingerprint": "refit"}')
-                   WHERE asset IN (SELECT asset FROM meta.fits)"""
-            )
+            query = "UPDATE meta.fits SET basis = 'refit', frozen = false RETURNING asset"
+            fitted = [asset for (asset,) in connection.execute(query).fetchall()]
+            self.warehouse.outdate(fitted, "a refit was asked for")
         self.records = self.warehouse.records()
 
     def commit(self, staged: Staged) -> None:
@@ -58,11 +62,37 @@ class Workspace:
         self.records[staged.record.asset] = staged.record
 
 
+def _lease(study: Study) -> BaseFileLock:
+    """An OS file lock, so a killed run frees it."""
+    return FileLock(study.folder / ".writer.lock", is_singleton=True)
+
+
+def is_being_written(study: Study) -> bool:
+    try:
+        with _lease(study).acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def _workspace(study: Study, warehouse: Warehouse, settings: Settings) -> Workspace:
+    with warehouse.connect() as connection:
+        stored_format(connection)
+        pseudonyms = Pseudonyms(study.key())
+        witness = pseudonyms.of("")
+        if warehouse.pin("key_witness", lambda: witness) != witness:
+            raise StudyError(
+                f"{study.key_file} is not the key that this warehouse was built with. "
+                "Restore the right one from a backup."
+            )
+        return Workspace(study, settings, warehouse, pseudonyms, warehouse.records())
+
+
 @contextmanager
 def open_workspace(study: Study, overrides: Mapping[str, Any] | None = None) -> Iterator[Workspace]:
-    """Wait for the writer lease. It is an OS file lock, so a killed run frees it."""
+    """Wait for the writer lease, and finish whatever a killed command left undone."""
     load_settings(study.settings_file, overrides)  # a mistake should not wait its turn
-    lease = FileLock(study.folder / ".writer.lock", is_singleton=True)
+    lease = _lease(study)
     try:
         lease.acquire(timeout=0)
     except Timeout:
@@ -70,18 +100,21 @@ def open_workspace(study: Study, overrides: Mapping[str, Any] | None = None) -> 
         lease.acquire()
     try:
         study.prepare()
-        pseudonyms = Pseudonyms(study.key())
         warehouse = Warehouse(study.warehouse)
         warehouse.prepare()
-        with warehouse.connect():
-            witness = pseudonyms.of("")
-            if warehouse.pin("key_witness", lambda: witness) != witness:
-                raise StudyError(
-                    f"{study.key_file} is not the key that this warehouse was built with. "
-                    "Restore the right one from a backup."
-                )
-            records = warehouse.records()
-        settings = load_settings(study.settings_file, overrides)
-        yield Workspace(study, settings, warehouse, pseudonyms, records)
+        workspace = _workspace(study, warehouse, load_settings(study.settings_file, overrides))
+        study.key_file.chmod(0o600)
+        if finish_erasure(study, warehouse, workspace.pseudonyms):
+            workspace.records = warehouse.records()
+        yield workspace
     finally:
         lease.release()
+
+
+def view_workspace(study: Study) -> Workspace:
+    """To look without waiting for a run, and without importing Dagster."""
+    if not study.warehouse.exists():
+        with open_workspace(study):
+            pass
+    warehouse = Warehouse(study.warehouse, read_only=True)
+    return _workspace(study, warehouse, load_settings(study.settings_file))

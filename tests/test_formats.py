@@ -294,6 +294,12 @@ def test_a_table_that_cannot_be_read_names_the_cause(tmp_path, content, message)
         read(path)
 
 
+def test_odd_characters_do_not_make_utf_8_into_another_encoding(tmp_path):
+    rows = [*table(), ["x", "ann", "BPD", NOON, "\x1b[32m" * 9 + "e\u0301", "t3_s"]]
+    texts = read(write_csv(tmp_path / "a.csv", rows))[0]["text"]
+    assert texts[0].startswith("Café") and texts[2].endswith("é")
+
+
 def test_a_ragged_row_is_a_reject_with_its_line(tmp_path):
     posts, tally = read(write_csv(tmp_path / "a.csv", [*table(), [*table()[1], "spilled"]]))
     assert len(posts) == 2 and tally.rejects == [(6, "7 cells under a header of 6")]

@@ -5,7 +5,11 @@ class StudyError(Exception):
     """Something the user can fix. The message names the file, line or key, and the remedy."""
 
 
-class ModelUnavailable(StudyError):
+class PassingFault(StudyError):
+    """It may be gone in a while, so the daemon tries again."""
+
+
+class ModelUnavailable(PassingFault):
     """A model is gated, misnamed, or out of reach."""
 
 

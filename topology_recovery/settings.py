@@ -292,6 +292,29 @@ class Scorers(Section):
         return self
 
 
+class Operations(Section):
+    schedule: str = Field(
+        "0 3 5 * *",
+        pattern=r"^(\S+ ){4}\S+$",
+        description="When the daemon refreshes, as a cron line in UTC. Read when it starts.",
+    )
+    settle_seconds: int = Field(
+        60, ge=0, description="How long raw/ must stay unchanged before the sensor starts a run."
+    )
+    retries: int = Field(
+        3, ge=0, le=10, description="Times that the daemon retries its run after a passing fault."
+    )
+    retry_seconds: int = Field(60, ge=0, description="The wait before a retry; doubled each time.")
+    on_failure: list[str] = Field(
+        [],
+        description='A program for the daemon to call when a run fails, as in ["./notify.sh"]. It '
+        "gets JSON on standard input.",
+    )
+    fresh_within_days: int | None = Field(
+        None, ge=1, description="Warn when the newest post is older than this. Default: never."
+    )
+
+
 class Compute(Section):
     scheduler: str = Field(
         "",
@@ -320,14 +343,14 @@ class Settings(Section):
     validation: Validation = Validation()
     behavior: Behavior = Behavior()
     scorers: Scorers = Scorers()
+    operations: Operations = Operations()
     compute: Compute = Compute()
     ui: Ui = Ui()
 
     def shareable(self) -> dict[str, Any]:
         """What a release may record: no addresses, commands or names of private files."""
-        return self.model_dump(
-            mode="json", exclude={"compute": True, "ui": True, "ingest": {"files"}}
-        )
+        private = dict.fromkeys(["operations", "compute", "ui"], True)
+        return self.model_dump(mode="json", exclude={**private, "ingest": {"files"}})
 
 
 PRESETS: dict[str, dict[str, dict[str, object]]] = {

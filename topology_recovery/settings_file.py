@@ -15,6 +15,7 @@ from topology_recovery.settings import PRESETS, FileRule, Settings
 
 _EXAMPLES: dict[str, object] = {
     "ingest.threads": 4,
+    "operations.fresh_within_days": 75,
     "encoder.revision": "main",
     "encoder.batch_tokens": 8192,
     "behavior.year": 2020,

@@ -14,6 +14,9 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) and not _NUMBERS.fullmatch(cell) else cell
 
 
-def write_csv(stream: TextIO, rows: Iterable[Sequence[object]]) -> None:
-    guarded = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    csv.writer(stream).writerows(guarded)
+def write_csv(
+    stream: TextIO, rows: Iterable[Sequence[object]], guard: bool = True, line_end: str = "\r\n"
+) -> None:
+    if guard:
+        rows = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(stream, lineterminator=line_end).writerows(rows)

@@ -1,6 +1,5 @@
 """A study's folder: where everything lives, and how a new one is made."""
 
-import os
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from topology_recovery.errors import StudyError
+from topology_recovery.files import write_whole
 
 FORMAT_VERSION = 2
 STUDY_VARIABLE = "TOPOLOGY_RECOVERY_STUDY"
@@ -64,11 +64,14 @@ class Study:
 
     def prepare(self) -> None:
         """Make whatever a folder with only a `study.toml` still lacks."""
+        from filelock import FileLock
+
         for folder in (self.raw, self.dagster_home):
             folder.mkdir(parents=True, exist_ok=True)
         _write_new(self.dagster_home / "dagster.yaml", DAGSTER_YAML)
-        if not self.warehouse.exists():
-            _write_new(self.key_file, secrets.token_hex(32) + "\n", mode=0o600)
+        if not self.warehouse.exists() and not self.key_file.exists():
+            with FileLock(self.folder / ".key.lock"):  # two first runs must agree on one key
+                _write_new(self.key_file, secrets.token_hex(32) + "\n", mode=0o600)
 
     def key(self) -> bytes:
         try:
@@ -147,8 +150,5 @@ class Study:
 
 
 def _write_new(path: Path, text: str, mode: int = 0o666) -> None:
-    try:
-        with open(path, "x", encoding="utf-8", opener=lambda p, f: os.open(p, f, mode)) as stream:
-            stream.write(text)
-    except FileExistsError:
-        pass
+    if not path.exists():
+        write_whole(path, text, mode)

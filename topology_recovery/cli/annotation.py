@@ -8,6 +8,7 @@ import polars as pl
 from topology_recovery.assets.cohort import improvement_labels
 from topology_recovery.cli.run import current
 from topology_recovery.errors import StudyError
+from topology_recovery.resources.workspace import Workspace
 from topology_recovery.spreadsheets import write_csv
 from topology_recovery.study import Study
 from topology_recovery.validation.annotation import (
@@ -57,12 +58,23 @@ def import_ratings(study: Study, files: Sequence[Path]) -> None:
                 print(f"{path}: {sequence} is not in the cohort, and will not be counted.")
             found.append(ratings)
         merged = pl.concat(found).unique(["sequence", "rater"], keep="last").sort(RATING_COLUMNS)
-        _write(draft := study.folder / ".ratings", merged.rows())
-        draft.replace(study.ratings_file)
+        _store(study, merged)
     print(
         f"The study has {len(merged)} ratings of {merged['sequence'].n_unique()} sequences by "
         f"{merged['rater'].n_unique()} raters. The next run reports their agreement."
     )
+
+
+def drop_ratings(workspace: Workspace, user_id: str) -> None:
+    if workspace.study.ratings_file.is_file():
+        ratings = read_ratings(workspace.study.ratings_file)
+        theirs = rated_users(ratings, [user_id], workspace.pseudonyms).drop_nulls("user_id")
+        _store(workspace.study, ratings.join(theirs, "sequence", "anti", maintain_order="left"))
+
+
+def _store(study: Study, ratings: pl.DataFrame) -> None:
+    _write(draft := study.folder / ".ratings", ratings.rows())
+    draft.replace(study.ratings_file)
 
 
 def _write(path: Path, rows: Sequence[Sequence[str]]) -> None:

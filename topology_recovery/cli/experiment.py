@@ -1,12 +1,8 @@
 """Starting a costly experiment."""
 
-import sys
-
-import typer
-
 from topology_recovery.assets.graph import EXPERIMENTS
+from topology_recovery.cli.asking import confirm
 from topology_recovery.cli.run import current, materialize, refresh
-from topology_recovery.errors import StudyError
 from topology_recovery.study import Study
 
 
@@ -14,10 +10,8 @@ def run_experiment(study: Study, name: str, yes: bool) -> None:
     node = EXPERIMENTS[name]
     with current(study, node) as workspace:
         print(f"{name}: {workspace.records[node.name].notes[f'cost of {name}']}")
-    print("Finished parts are kept, so it can be stopped and started again.", flush=True)
-    if not yes and not sys.stdin.isatty():
-        raise StudyError("Not started. Add --yes to start it.")
-    if yes or typer.confirm("Start?"):
-        with current(study, node) as workspace:
-            materialize(workspace, [node], name)
-        refresh(study)
+    print("Finished parts are kept, so it can be stopped and started again.")
+    confirm("Start?", yes)
+    with current(study, node) as workspace:
+        materialize(workspace, [node], name)
+    refresh(study)

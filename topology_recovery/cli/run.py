@@ -3,83 +3,100 @@
 import os
 import textwrap
 import time
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import dagster as dg
-
 from topology_recovery.assets.experiments import EXPERIMENT_TAG
 from topology_recovery.assets.freshness import plan
 from topology_recovery.assets.graph import select
-from topology_recovery.assets.materialize import MONTHS
 from topology_recovery.assets.node import Node, with_ancestors
+from topology_recovery.assets.posts import raw_posts, stale_months
 from topology_recovery.assets.release import current_release
+from topology_recovery.assets.sources import source_files
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.workspace import Workspace, open_workspace
+from topology_recovery.resources.liveness import alive, dead_runs
+from topology_recovery.resources.workspace import (
+    Workspace,
+    is_being_written,
+    open_workspace,
+    view_workspace,
+)
 from topology_recovery.study import STUDY_VARIABLE, Study
 
 
-def refresh(study: Study, names: Sequence[str] = (), refit: bool = False) -> Path | None:
+def refresh(study: Study, names: Sequence[str] = ()) -> Path | None:
     """Run what these assets need, print a summary, and return the release if it was asked for."""
     started, targets = time.monotonic(), select(names)
-    with open_workspace(study) as workspace:
-        if refit:
-            workspace.discard_fits()
-        before = current_release(workspace)
+    if not is_being_written(study) and not dead_runs(study):
         # Planning looks at every file and model, so a missing one stops the run before it starts.
-        work = list(plan(targets, workspace))
-        materialize(workspace, work)
-        _print_warnings(workspace, with_ancestors(targets))
-        print(
-            f"Done in {time.monotonic() - started:.0f} s." if work else "Everything is up to date."
-        )
-        release = current_release(workspace) if "release" in [t.name for t in targets] else None
-        if release:
-            kind = "Report of the synthetic study" if workspace.is_synthetic else "Report"
-            print(f"{kind}{' (unchanged)' * (release == before)}: {release / 'report.html'}")
-    return release
+        if not plan(targets, seen := view_workspace(study)):
+            return _summary(seen, targets, current_release(seen), "Everything is up to date.")
+    with open_workspace(study) as workspace:
+        before = current_release(workspace)
+        bring_up_to_date(workspace, targets)
+        return _summary(workspace, targets, before, f"Done in {time.monotonic() - started:.0f} s.")
 
 
 @contextmanager
-def current(study: Study, *nodes: Node) -> Iterator[Workspace]:
-    """The study with these assets up to date and holding data, for what builds on them."""
+def current(study: Study, *nodes: Node, may_be_empty: bool = False) -> Iterator[Workspace]:
+    """The study with these assets up to date, for what builds on them."""
     with open_workspace(study) as workspace:
-        materialize(workspace, list(plan(nodes, workspace)))
-        for node in nodes:
+        bring_up_to_date(workspace, nodes)
+        for node in () if may_be_empty else nodes:
             if shortfall := workspace.records[node.name].shortfall:
                 raise StudyError(shortfall)
         yield workspace
 
 
-def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | None = None) -> None:
-    if not nodes:
-        return
-    from topology_recovery.definitions import REFRESH, defs
+def bring_up_to_date(workspace: Workspace, targets: Sequence[Node]) -> None:
+    """The files are read in a run of their own, so that the next names only changed months."""
+    if source_files in plan(targets, workspace):
+        materialize(workspace, [source_files])
+    materialize(workspace, list(plan(targets, workspace)))
 
-    os.environ[STUDY_VARIABLE] = str(workspace.study.folder)
+
+def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | None = None) -> None:
+    study = workspace.study
+    if not nodes and not dead_runs(study):
+        return
+    import dagster as dg
+
+    os.environ[STUDY_VARIABLE] = str(study.folder)
+    from topology_recovery.assets.materialize import MONTHS, range_tags
+    from topology_recovery.definitions import REFRESH, defs
+    from topology_recovery.resources.dagster_resources import lending
+    from topology_recovery.resources.liveness import end_dead_runs
+
     tags = {EXPERIMENT_TAG: experiment} if experiment else {}
-    if any(node.monthly for node in nodes):
-        tags["dagster/asset_partition_range_start"] = str(MONTHS.get_first_partition_key())
-        tags["dagster/asset_partition_range_end"] = str(MONTHS.get_last_partition_key())
-    with dg.DagsterInstance.from_config(str(workspace.study.dagster_home)) as instance:
+    if raw_posts in nodes:
+        months = list(stale_months(workspace, raw_posts)) or [str(MONTHS.get_last_partition_key())]
+        tags |= range_tags(months)
+    with dg.DagsterInstance.from_config(str(study.dagster_home)) as instance:
+        end_dead_runs(study, instance)
+        if not nodes:
+            return
         try:
-            defs.resolve_job_def(REFRESH).execute_in_process(
-                instance=instance,
-                asset_selection=[dg.AssetKey(node.name) for node in nodes],
-                tags=tags,
-                run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
-            )
+            with alive(study, run_id := str(uuid.uuid4())), lending(workspace):
+                defs.resolve_job_def(REFRESH).execute_in_process(
+                    instance=instance,
+                    asset_selection=[dg.AssetKey(node.name) for node in nodes],
+                    tags=tags,
+                    run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+                    run_id=run_id,
+                )
         except dg.Failure as failure:
             raise StudyError(failure.description) from None
         except dg.DagsterExecutionInterruptedError:
             raise StudyError("Interrupted. Finished work is kept; run again to go on.") from None
-    workspace.records = workspace.warehouse.records()
 
 
-def _print_warnings(workspace: Workspace, nodes: Sequence[Node]) -> None:
+def _summary(
+    workspace: Workspace, targets: Sequence[Node], before: Path | None, outcome: str
+) -> Path | None:
     affected: dict[str, list[str]] = {}
-    for node in nodes:
+    for node in with_ancestors(targets):
         record = workspace.records[node.name]
         if record.shortfall:
             affected.setdefault(record.shortfall, []).append(node.name)
@@ -92,4 +109,9 @@ def _print_warnings(workspace: Workspace, nodes: Sequence[Node]) -> None:
                 ", ".join(names), 96, initial_indent="  Left empty: ", subsequent_indent="  "
             )
         )
-    print()
+    print(f"\n{outcome}")
+    release = current_release(workspace) if "release" in [t.name for t in targets] else None
+    if release:
+        kind = "Report of the synthetic study" if workspace.is_synthetic else "Report"
+        print(f"{kind}{' (unchanged)' * (release == before)}: {release / 'report.html'}")
+    return release

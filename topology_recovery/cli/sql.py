@@ -1,14 +1,15 @@
 """Printing a query's rows."""
 
-import csv
 import re
 import sys
+from itertools import chain
 
 import duckdb
 
 from topology_recovery.errors import StudyError
+from topology_recovery.files import owner_only
 from topology_recovery.resources.database import open_read_only, stored_format
-from topology_recovery.spreadsheets import as_text
+from topology_recovery.spreadsheets import write_csv
 from topology_recovery.study import Study
 
 ROWS_ON_A_TERMINAL = 40
@@ -19,7 +20,7 @@ def print_query(study: Study, query: str, verbatim: bool) -> None:
         raise StudyError(
             f"The study has no tables yet. Run `topology-recovery run {study.folder}`."
         )
-    with open_read_only(study.warehouse) as connection:
+    with owner_only(), open_read_only(study.warehouse) as connection:
         stored_format(connection)
         try:
             if not (result := connection.execute(query)) or not result.description:
@@ -37,15 +38,11 @@ def _columns(result: duckdb.DuckDBPyConnection) -> list[str]:
 
 
 def _print_csv(result: duckdb.DuckDBPyConnection, verbatim: bool) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    rows = result.fetchmany(10_000)
-    writer.writerow(_columns(result))
-    while rows:
-        writer.writerows(
-            [as_text(cell) if isinstance(cell, str) and not verbatim else cell for cell in row]
-            for row in rows
-        )
-        rows = result.fetchmany(10_000)
+    first = result.fetchmany(10_000)  # so that a failing query prints no header
+    rows = chain(
+        [_columns(result)], first, chain.from_iterable(iter(lambda: result.fetchmany(10_000), []))
+    )
+    write_csv(sys.stdout, rows, guard=not verbatim, line_end="\n")
 
 
 def _print_table(result: duckdb.DuckDBPyConnection) -> None:

@@ -43,7 +43,7 @@ def _rewrite_matches(texts: pl.Series, pattern: str, rewrite: Callable[[str], st
 
 def plain_text(markdown: pl.Series, pseudonyms: Pseudonyms) -> pl.Series:
     """Text without markup, links, quoted lines or usernames; null where nothing is left."""
-    texts = _rewrite_matches(markdown.clone(), _ENTITY, _unescape)
+    texts = _rewrite_matches(markdown.clone(), _ENTITY, _unescape).str.normalize("NFC")
     for pattern, replacement in _REWRITES:
         texts = texts.str.replace_all(pattern, replacement)
     texts = _rewrite_matches(texts.str.strip_chars(), MENTION, pseudonyms.in_text)

@@ -44,10 +44,20 @@ class Exclusions:
     forgotten: Forgotten = field(default_factory=Forgotten)
     consenting: Sequence[str] | None = None  # None: the study is not limited
 
+    @property
+    def state(self) -> list[object]:
+        return [self.consenting, sorted(self.forgotten.users)]
+
+    @property
+    def allows(self) -> pl.Expr:
+        """For rows with a `user_id`. A deleted account has consented to nothing."""
+        user = pl.col("user_id").fill_null("")
+        consented = pl.lit(True) if self.consenting is None else user.is_in(self.consenting)
+        return consented & ~user.is_in(self.forgotten.users)
+
     def apply(self, posts: pl.DataFrame) -> pl.DataFrame:
         """Without those people's rows, and without links to the posts of the forgotten."""
-        if self.consenting is not None:
-            posts = posts.filter(pl.col("user_id").is_in(self.consenting))
+        posts = posts.filter(self.allows)
         if not self.forgotten.users:
             return posts
 
@@ -56,11 +66,9 @@ class Exclusions:
             tokens = per_distinct(keys, lambda key: post_token(self.pseudonyms, *key.split(" ", 1)))
             return tokens.is_in(self.forgotten.posts).fill_null(False)
 
-        gone = posts["user_id"].is_in(self.forgotten.users).fill_null(False)
-        gone |= is_theirs(pl.col("kind"), "post_id")
         mentions = [f"u/{user}" for user in self.forgotten.users]
         return posts.with_columns(
             pl.when(~is_theirs(pl.col("parent_kind"), "parent_id")).then(pl.col("parent_id")),
             pl.when(~is_theirs(pl.lit("submission"), "thread_id")).then(pl.col("thread_id")),
             pl.col("text").str.replace_many(mentions, ["u/someone"] * len(mentions)),
-        ).filter(~gone)
+        ).filter(~is_theirs(pl.col("kind"), "post_id"))

@@ -17,7 +17,6 @@ from topology_recovery.settings import FileRule
 # Hidden files, Office's lock files, and downloads in progress.
 _PASSED_OVER = re.compile(r"(?i)\.|~\$|__MACOSX$|.*\.(part|partial|crdownload|filepart|tmp|!qb)$")
 _CORPUS_FILES = ("conversations.json", "speakers.json", "users.json", "corpus.json", "index.json")
-_EXPORT_HEADER = re.compile(rb"(?is)\bip\b.{1,40}\bgildings\b")
 _EXPORT_FOLDER = re.compile(r"(?:^|/)export_([\w-]+)_\d{8}/")
 _USUAL_WORDS = re.compile(
     r"r|reddit|subreddit|posts?|submissions?|comments?|data|dataset|raw|all|top|hot|new|\d+"
@@ -78,8 +77,8 @@ def _is_export(path: Path) -> bool:
         return False
     with path.open("rb") as stream:
         lines = stream.read(4096).replace(b"\0", b"").splitlines()
-    headers = [line for line in lines if _EXPORT_HEADER.search(line)]
-    return bool(headers) and b"body" in headers[0].lower() and b"author" not in headers[0].lower()
+    names = (set(re.findall(rb"[a-z]+", line.lower())) for line in lines)
+    return any(row >= {b"ip", b"gildings", b"body"} and b"author" not in row for row in names)
 
 
 def _account(source: Source) -> str:

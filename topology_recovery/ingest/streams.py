@@ -16,7 +16,7 @@ MAX_LINE_BYTES = 8 * 2**20
 # Real dumps shrink about fifteen times.
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 256 * 2**20
-CHUNK_BYTES = 8 * 2**20
+CHUNK_BYTES = 4 * 2**20
 HEAD_BYTES = 2**20
 COMPRESSIONS = (".zst", ".gz", ".bz2", ".xz")
 

@@ -14,6 +14,7 @@ from topology_recovery.errors import StudyError
 
 MAX_BYTES = 512 * 2**20
 HEADER_WITHIN_ROWS = 30
+_ENCODINGS = {"utf_8": "utf-8-sig", "utf_16": "utf-16", "cp1252": "cp1252"}
 SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a table of one column
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
@@ -21,8 +22,12 @@ _GROUPED = r"^[+-]?[1-9]\d{0,2}(%s\d{3})+$"
 
 
 def encoding_of(content: bytes) -> str | None:
-    best = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    return None if best is None else best.encoding.replace("utf_8", "utf-8-sig")
+    """The first that fits. By the library's score, odd but valid UTF-8 can lose to cp1252."""
+    fits = from_bytes(
+        content, cp_isolation=[*_ENCODINGS], threshold=1e9, preemptive_behaviour=False
+    )
+    names = {name for match in fits for name in match.could_be_from_charset}
+    return next((codec for name, codec in _ENCODINGS.items() if name in names), None)
 
 
 def read_text(path: Path) -> str:

@@ -1,0 +1,120 @@
+"""Replacing a study's fits: by new ones, or by another study's."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from topology_recovery.assets.freshness import ingredients
+from topology_recovery.assets.graph import NODES
+from topology_recovery.assets.step import behind_fit, fit_settings
+from topology_recovery.cli.run import current, refresh
+from topology_recovery.errors import StudyError
+from topology_recovery.resources.checkpoints import VECTOR_ROWS
+from topology_recovery.resources.tables import Fit
+from topology_recovery.resources.workspace import Workspace, open_workspace, view_workspace
+from topology_recovery.study import Study
+from topology_recovery.validation.correspondence import rank_correlations, successors
+
+_COMPARED = {
+    "behavior_period": "FROM behavior_period",
+    "topological_features": "FROM topological_features",
+    "behavior_sequences": "FROM behavior_sequences",
+    "stages": """SELECT user_id, unnest(range(first_window, last_window + 1)) AS window_index, stage
+                 FROM stages""",
+}
+_FEATURES = ["loop_persistence", "flare_index", "recovery_velocity"]
+_CLUSTERS = [
+    ("topological_features", "archetype", "users"),
+    ("behavior_sequences", "proactive_type", "windows"),
+    ("behavior_sequences", "reactive_type", "windows"),
+    ("stages", "stage", "windows"),
+]
+
+
+def _results(workspace: Workspace) -> dict[str, pl.DataFrame]:
+    tables = {name: workspace.warehouse.query(sql) for name, sql in _COMPARED.items()}
+    return {name: rows for name, rows in tables.items() if len(rows)}
+
+
+def refit(study: Study) -> None:
+    # Today's data under the old fits come first, so that only the fits differ.
+    with current(study, *map(NODES.__getitem__, _COMPARED), may_be_empty=True) as workspace:
+        old = _results(workspace)
+        workspace.discard_fits()
+        refresh(study)
+        new = _results(workspace)
+    if not (shared := old.keys() & new.keys()):
+        return
+    print(f"\nOld and new fits on the same {'synthetic ' * workspace.is_synthetic}data:")
+    if "behavior_period" in shared:
+        before, after = (
+            "{:%Y-%m-%d} to {:%Y-%m-%d}".format(*side["behavior_period"].row(0))
+            for side in (old, new)
+        )
+        print(f"  period: {before}" + (", unchanged" if before == after else f" -> {after}"))
+    if (table := "topological_features") in shared:
+        for name, value in rank_correlations(old[table], new[table], _FEATURES).items():
+            print(f"  {name}: rank correlation {value:.2f}")
+    for table, column, unit in _CLUSTERS:
+        if table in shared and (moves := successors(old[table], new[table], column)):
+            listed = ", ".join(
+                f"{before} -> {after} ({share:.0%})" for before, after, share in moves
+            )
+            print(f"  {column}, by share of {unit}: {listed}")
+
+
+def import_fits(study: Study, other: Study) -> None:
+    """They are frozen here, with the model revisions and the vectors that they rest on."""
+    if study == other:
+        raise StudyError("Name another study to take the fits from.")
+    source = view_workspace(other)
+    assets = source.warehouse.query("SELECT asset FROM meta.fits WHERE basis <> 'refit'")["asset"]
+    fits = {asset: fit for asset in sorted(assets) if (fit := source.warehouse.fit(asset))}
+    if not fits:
+        raise StudyError(f"{other.folder} has no fits yet. Run it first.")
+    with open_workspace(study) as workspace, workspace.warehouse.transaction():
+        for name, value in source.warehouse.pins().items():
+            if name == "precision" or name.startswith("revision "):
+                workspace.warehouse.pin(name, value.__str__)
+        _require_same_basis(workspace, source, list(fits))
+        if "projection" in fits:
+            _copy_vectors(workspace, source, fits["projection"])
+        for asset, fit in fits.items():
+            workspace.warehouse.store_fit(asset, replace(fit, frozen=True))
+        workspace.warehouse.outdate(fits, "a fit was imported")
+    print(f"Imported and frozen: {', '.join(f'{a} ({fit.id})' for a, fit in fits.items())}.")
+    print(f"To use them, run `topology-recovery run {study.folder}`.")
+
+
+def _require_same_basis(workspace: Workspace, source: Workspace, assets: list[str]) -> None:
+    """Otherwise the next run would replace the imported fits."""
+    nodes = {node.name: node for asset in assets for node in behind_fit(NODES[asset])}
+    ours = {name: ingredients(node, workspace) for name, node in nodes.items()}
+    theirs = {name: source.records[name].lineage for name in nodes}
+    here, there = fit_settings(ours.values()), fit_settings(theirs.values())
+    differences = [f"{key} = {there.get(key)}" for key in here if here[key] != there.get(key)]
+    differences += [
+        f"the model, precision or token limit behind {name}"
+        for name in nodes
+        if ours[name]["models"] != theirs[name]["models"]
+    ]
+    if differences:
+        raise StudyError(
+            "Those fits hold only under the other study's settings. In study.toml, match "
+            f"{'; '.join(differences)}."
+        )
+
+
+def _copy_vectors(workspace: Workspace, source: Workspace, fit: Fit) -> None:
+    """New posts are placed among the fitted texts, so their vectors come too. No text does."""
+    model_id = source.records["embeddings"].facts["model_id"]
+    held = "SELECT text_hash FROM cache.vectors WHERE model_id = ?"
+    known = workspace.warehouse.query(held, [model_id])
+    wanted = pl.DataFrame({"text_hash": fit.arrays["hashes"]}).join(known, "text_hash", "anti")
+    for batch in wanted.iter_slices(VECTOR_ROWS):
+        rows = source.warehouse.query(
+            """SELECT * EXCLUDE (slot) FROM cache.vectors
+               WHERE model_id = ? AND text_hash IN (SELECT unnest(?::UBIGINT[]))""",
+            [model_id, batch["text_hash"].to_list()],
+        )
+        workspace.warehouse.append("cache.vectors", rows)
