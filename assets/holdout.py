@@ -8,7 +8,7 @@ from topology_recovery.assets.baselines import fit_topics, user_baselines
 from topology_recovery.assets.cohort import cohort_posts
 from topology_recovery.assets.embeddings import embeddings
 from topology_recovery.assets.node import Result, table_asset
-from topology_recovery.assets.spaces import SPACE_SETTINGS, features_in_new_space
+from topology_recovery.assets.spaces import SPACE_SETTINGS, features_task
 from topology_recovery.assets.step import Step
 from topology_recovery.assets.users import USER_PARENTS, read_users
 from topology_recovery.resources.tables import Table
@@ -52,7 +52,7 @@ def holdout_features(step: Step) -> Result:
     require_both_classes(users.filter("is_test")["improved"].to_numpy(), purpose)
     model_id, posts = step.record(embeddings).facts["model_id"], step.read(embeddings)
     fit_on = posts.join(earlier, "user_id", how="semi")
-    topological = features_in_new_space(step, model_id, posts, fit_on)
+    topological = features_task(step, "the holdout", model_id, posts, fit_on)()
     topics = user_baselines(step, fit_topics(step, fit_on))[0].select("user_id", *TOPIC_SHIFT)
     features = users.drop("improved").join(topological, "user_id").join(topics, "user_id")
     return Result(

@@ -1,7 +1,8 @@
 """Section 4.4: do the findings hold under other projections, encoders and texts?"""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -22,8 +23,8 @@ from topology_recovery.assets.experiments import (
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.spaces import (
     SPACE_SETTINGS,
-    Space,
-    features_in_new_space,
+    features_task,
+    load_space,
     load_vectors,
     sample_texts,
     stream_vectors,
@@ -38,8 +39,10 @@ from topology_recovery.assets.users import (
 from topology_recovery.digests import digest
 from topology_recovery.errors import ModelUnavailable
 from topology_recovery.progress import track
-from topology_recovery.resources.encoder import Model
+from topology_recovery.resources.compute import as_finished
+from topology_recovery.resources.networks import Model
 from topology_recovery.resources.tables import Table
+from topology_recovery.resources.tasks import Task
 from topology_recovery.resources.tracking import TrackedRun
 
 LOG = logging.getLogger("topology_recovery")
@@ -68,35 +71,34 @@ EXPERIMENTS = {
 class Configuration:
     name: str
     parameters: dict[str, object]
-    features: Callable[[], pl.DataFrame]
+    prepare: Callable[[str], Task]  # reads the warehouse for a task of this name, giving features
 
 
 def _umap_grid(step: Step) -> Iterator[Configuration]:
-    from topology_recovery.validation.robustness import GRID_NEIGHBORS, UMAP_GRID, paper_features
+    from topology_recovery.validation.robustness import GRID_NEIGHBORS, UMAP_GRID, Space
 
     @cache
-    def prepared() -> tuple[pl.DataFrame, Space]:
+    def space() -> Space:
         posts, model_id = step.read(embeddings), step.record(embeddings).facts["model_id"]
-        return posts, Space(step, model_id, posts, posts, max(GRID_NEIGHBORS))
+        return load_space(step, model_id, posts, posts, max(GRID_NEIGHBORS))
 
-    def features(neighbors: int, min_dist: float, seed: int) -> pl.DataFrame:
-        posts, space = prepared()
-        positions = space.positions(neighbors, min_dist, [seed])
-        return paper_features(posts, positions, step.settings.topology.max_points)
+    def prepare(neighbors: int, min_dist: float, seed: int, name: str) -> Task:
+        arguments = (neighbors, min_dist, [seed], step.settings.topology.max_points)
+        return Task(name, Space.features, space(), arguments)
 
     for neighbors, min_dist, offset in UMAP_GRID:
         seed = step.settings.study.seed + offset
         yield Configuration(
             f"neighbors {neighbors}, min_dist {min_dist}, seed {seed}",
             {"neighbors": neighbors, "min_dist": min_dist, "seed": seed},
-            partial(features, neighbors, min_dist, seed),
+            partial(prepare, neighbors, min_dist, seed),
         )
 
 
 def _pca(step: Step) -> Iterator[Configuration]:
     from topology_recovery.validation.robustness import PCA_VARIANCE, paper_features
 
-    def features() -> pl.DataFrame:
+    def prepare(name: str) -> Task:
         from sklearn.decomposition import PCA
 
         posts, model_id = step.read(embeddings), step.record(embeddings).facts["model_id"]
@@ -107,29 +109,30 @@ def _pca(step: Step) -> Iterator[Configuration]:
         positions = np.empty((len(posts), 1, pca.n_components_), np.float32)
         for places, vectors in stream_vectors(step, model_id, posts["text_hash"].to_numpy(), "PCA"):
             positions[places, 0] = pca.transform(vectors)
-        return paper_features(posts, positions, step.settings.topology.max_points)
+        arguments = (positions, step.settings.topology.max_points)
+        return Task(name, paper_features, posts.select("user_id", "day"), arguments)
 
-    yield Configuration("PCA, 95% of variance", {"variance": PCA_VARIANCE}, features)
+    yield Configuration("PCA, 95% of variance", {"variance": PCA_VARIANCE}, prepare)
 
 
-def _features_of_texts(step: Step, model: Model, text: str = "text") -> pl.DataFrame:
+def _task_for_texts(step: Step, model: Model, text: str, name: str) -> Task:
     """The whole topology again, for another model or another SQL expression for the text."""
     variant = f"(SELECT user_id, step, day, {text} AS text FROM cohort_posts) WHERE text NOT NULL"
     step.encoder.embed(model, step.sql(f"SELECT hash_text(text) AS text_hash, text FROM {variant}"))
     posts = step.query(
         f"SELECT user_id, day, hash_text(text) AS text_hash FROM {variant} ORDER BY user_id, step"
     )
-    return features_in_new_space(step, model.id, posts, posts)
+    return features_task(step, name, model.id, posts, posts)
 
 
 def _encoders(step: Step) -> Iterator[Configuration]:
     max_tokens = step.record(embeddings).facts["encoder"]["max_tokens"]
 
-    def features(name: str) -> pl.DataFrame:
-        return _features_of_texts(step, step.encoder.identify(name, None, max_tokens))
+    def prepare(name: str) -> Task:
+        return _task_for_texts(step, step.encoder.identify(name, None, max_tokens), "text", name)
 
     for name in step.workspace.settings.validation.other_encoders:
-        yield Configuration(name, {"encoder": name}, partial(features, name))
+        yield Configuration(name, {"encoder": name}, prepare)
 
 
 def _label_text(step: Step) -> Iterator[Configuration]:
@@ -139,7 +142,7 @@ def _label_text(step: Step) -> Iterator[Configuration]:
         text = "text" if as_set else "CASE WHEN has_phrase THEN other_text ELSE text END"
         name = f"label sentences {'withheld' if withheld else 'kept'}"
         yield Configuration(
-            name, {"withheld": withheld}, partial(_features_of_texts, step, model, text)
+            name, {"withheld": withheld}, partial(_task_for_texts, step, model, text)
         )
 
 
@@ -189,16 +192,26 @@ def _finished(step: Step, experiment: str) -> tuple[list[dict[str, Any]], list[s
     return rows, waiting
 
 
+def _tasks(configurations: Iterable[Configuration]) -> Iterator[Task]:
+    for configuration in configurations:
+        try:
+            yield configuration.prepare(configuration.name)
+        except ModelUnavailable as error:
+            LOG.warning(f"Left as not run: {error}")
+
+
 def _run(step: Step, experiment: str, users: pl.DataFrame) -> str:
     from topology_recovery.release.plots import robustness_correlations
     from topology_recovery.validation.robustness import label_correlations
 
     tags, basis = lineage_tags(step), inputs(step)
+    unfinished = _finished(step, experiment)[1]
+    waiting = {c.name: c for c in _CONFIGURATIONS[experiment](step) if c.name in unfinished}
 
-    def compute(configuration: Configuration, parent: TrackedRun) -> list[dict[str, object]]:
-        name, rows = configuration.name, label_correlations(users, configuration.features())
+    def correlate(name: str, features: pl.DataFrame, parent: TrackedRun) -> list[dict[str, object]]:
+        rows = label_correlations(users, features)
         with step.tracking.run(
-            "robustness", name, configuration.parameters, tags, parent, digest(basis, name)
+            "robustness", name, waiting[name].parameters, tags, parent, digest(basis, name)
         ) as run:
             run.log_metrics(
                 {
@@ -208,8 +221,6 @@ def _run(step: Step, experiment: str, users: pl.DataFrame) -> str:
             )
         return rows
 
-    configurations = list(_CONFIGURATIONS[experiment](step))
-    waiting = set(_finished(step, experiment)[1])
     with (
         step.tracking.run(
             "robustness",
@@ -220,12 +231,11 @@ def _run(step: Step, experiment: str, users: pl.DataFrame) -> str:
         ) as parent,
         track(f"Running {experiment}", len(waiting)) as advance,
     ):
-        for configuration in (c for c in configurations if c.name in waiting):
-            try:
-                stored(step, configuration.name, partial(compute, configuration, parent))
-            except ModelUnavailable as error:
-                LOG.warning(f"Left as not run: {error}")
-            advance(1)
+        if waiting:
+            with closing(as_finished(step.workspace, _tasks(waiting.values()))) as results:
+                for name, features in results:
+                    stored(step, name, partial(correlate, name, features, parent))
+                    advance(1)
         if rows := _finished(step, experiment)[0]:
             parent.log_figure(
                 "correlations",

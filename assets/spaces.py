@@ -1,6 +1,7 @@
 """Loading stored vectors, and fitting further UMAP spaces to them for the checks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,10 @@ import polars as pl
 from topology_recovery.assets.step import Step
 from topology_recovery.resources import checkpoints
 from topology_recovery.resources.tables import Query
+from topology_recovery.resources.tasks import Task
+
+if TYPE_CHECKING:
+    from topology_recovery.validation.robustness import Space
 
 SPACE_SETTINGS = [
     "study.seed",
@@ -40,52 +45,35 @@ def sample_texts(posts: pl.DataFrame, size: int) -> np.ndarray:
     return posts["text_hash"].unique().sort().head(size).to_numpy()
 
 
-class Space:
-    """The neighbours of some posts, found once for any number of layouts.
+def load_space(
+    step: Step, model_id: str, posts: pl.DataFrame, fit_on: pl.DataFrame, neighbors: int
+) -> "Space":
+    """Arrays that need no warehouse, for layouts of `posts` fitted on a sample of `fit_on`."""
+    from topology_recovery.topology.neighbors import nearest
+    from topology_recovery.topology.projection import PLACEMENT_NEIGHBORS, neighbor_graph
+    from topology_recovery.validation.robustness import Space
 
-    UMAP is fitted on a sample of `fit_on`, and the other posts are placed, as in the main graph.
-    """
-
-    def __init__(
-        self, step: Step, model_id: str, posts: pl.DataFrame, fit_on: pl.DataFrame, neighbors: int
-    ) -> None:
-        from topology_recovery.topology.neighbors import nearest
-        from topology_recovery.topology.projection import PLACEMENT_NEIGHBORS, neighbor_graph
-
-        self._hashes, self._text_of_post = np.unique(posts["text_hash"], return_inverse=True)
-        fitted = sample_texts(fit_on, step.settings.topology.fit_sample)
-        self._is_fitted = np.isin(self._hashes, fitted)
-        self._vectors = load_vectors(step, model_id, fitted)
-        self._graph = neighbor_graph(self._vectors, neighbors)
-        others = np.flatnonzero(~self._is_fitted)
-        self._nearest = [
-            (others[places], nearest(vectors, self._vectors, PLACEMENT_NEIGHBORS))
-            for places, vectors in stream_vectors(
-                step, model_id, self._hashes[others], "Placing posts"
-            )
-        ]
-
-    def positions(self, neighbors: int, min_dist: float, seeds: Sequence[int]) -> np.ndarray:
-        """(posts, seeds, 3)."""
-        from topology_recovery.topology.projection import layouts, place
-
-        fitted = np.stack(list(layouts(self._vectors, self._graph, neighbors, min_dist, seeds)), 1)
-        positions = np.empty((len(self._hashes), len(seeds), 3), np.float32)
-        positions[self._is_fitted] = fitted
-        for texts, found in self._nearest:
-            positions[texts] = place(found, fitted)
-        return positions[self._text_of_post]
+    hashes, text_of_post = np.unique(posts["text_hash"], return_inverse=True)
+    fitted = sample_texts(fit_on, step.settings.topology.fit_sample)
+    is_fitted = np.isin(hashes, fitted)
+    vectors = load_vectors(step, model_id, fitted)
+    graph = neighbor_graph(vectors, neighbors)
+    others = np.flatnonzero(~is_fitted)
+    placed = [
+        (others[places], nearest(batch, vectors, PLACEMENT_NEIGHBORS))
+        for places, batch in stream_vectors(step, model_id, hashes[others], "Placing posts")
+    ]
+    return Space(posts.select("user_id", "day"), text_of_post, is_fitted, vectors, graph, placed)
 
 
-def features_in_new_space(
-    step: Step, model_id: str, posts: pl.DataFrame, fit_on: pl.DataFrame
-) -> pl.DataFrame:
-    """LP, FI and SRV under the study's own UMAP settings."""
-    from topology_recovery.validation.robustness import paper_features
+def features_task(
+    step: Step, name: str, model_id: str, posts: pl.DataFrame, fit_on: pl.DataFrame
+) -> Task:
+    """LP, FI and SRV in a new space, under the study's own UMAP settings."""
+    from topology_recovery.validation.robustness import Space
 
     chosen, first = step.settings.topology, step.settings.study.seed
-    space = Space(step, model_id, posts, fit_on, chosen.neighbors)
-    positions = space.positions(
-        chosen.neighbors, chosen.min_dist, range(first, first + chosen.seeds)
-    )
-    return paper_features(posts, positions, chosen.max_points)
+    space = load_space(step, model_id, posts, fit_on, chosen.neighbors)
+    seeds = range(first, first + chosen.seeds)
+    arguments = (chosen.neighbors, chosen.min_dist, seeds, chosen.max_points)
+    return Task(name, Space.features, space, arguments)

@@ -1,5 +1,7 @@
 """Section 4.4: the paper's three features under other spaces, and how they go with the label."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -13,11 +15,41 @@ from topology_recovery.topology.features import (
     recovery_velocity,
 )
 from topology_recovery.topology.persistence import rips_diagrams
+from topology_recovery.topology.projection import Graph, layouts, place
 from topology_recovery.validation.associations import associations
 
 GRID_NEIGHBORS = (10, 15, 20, 25, 30)
 UMAP_GRID = list(product(GRID_NEIGHBORS, (0.05, 0.1, 0.15, 0.2, 0.25), range(5)))
 PCA_VARIANCE = 0.95
+
+
+@dataclass(frozen=True)
+class Space:
+    """The neighbours of some posts, found once for any number of layouts.
+
+    UMAP is fitted on a sample of their texts, and the others are placed, as in the main graph.
+    """
+
+    posts: pl.DataFrame
+    text_of_post: np.ndarray  # (posts,) places among the distinct texts
+    is_fitted: np.ndarray  # (texts,)
+    vectors: np.ndarray  # (fitted, width)
+    graph: Graph
+    placed: Sequence[tuple[np.ndarray, Graph]]  # batches of other texts, with their nearest fitted
+
+    def positions(self, neighbors: int, min_dist: float, seeds: Sequence[int]) -> np.ndarray:
+        """(posts, seeds, 3)."""
+        fitted = np.stack(list(layouts(self.vectors, self.graph, neighbors, min_dist, seeds)), 1)
+        positions = np.empty((len(self.is_fitted), len(seeds), 3), np.float32)
+        positions[self.is_fitted] = fitted
+        for texts, found in self.placed:
+            positions[texts] = place(found, fitted)
+        return positions[self.text_of_post]
+
+    def features(
+        self, neighbors: int, min_dist: float, seeds: Sequence[int], max_points: int
+    ) -> pl.DataFrame:
+        return paper_features(self.posts, self.positions(neighbors, min_dist, seeds), max_points)
 
 
 def paper_features(posts: pl.DataFrame, positions: np.ndarray, max_points: int) -> pl.DataFrame:
