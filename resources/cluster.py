@@ -69,6 +69,8 @@ def _security(chosen: Compute, study: Study) -> Security:
 def connect(chosen: Compute, study: Study) -> Client:
     _require_private(chosen.scheduler, "compute.scheduler")
     security = _security(chosen, study)
+    # It logs tracebacks about a lost scheduler, which is reported below in a sentence.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         return Client(
             chosen.scheduler, timeout=CONNECT_SECONDS, set_as_default=False, security=security
