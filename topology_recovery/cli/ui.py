@@ -48,26 +48,35 @@ def _server(
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def serve(study: Study, dagster_port: int | None) -> None:
+def _commands(tracking: Tracking, read_only: bool) -> dict[str, list[str]]:
+    dagster = ["dagster_webserver", "--read-only"] if read_only else ["dagster", "dev"]
+    commands = {"Dagster": [*dagster, "--module-name", "topology_recovery.definitions"]}
+    if not tracking.server:
+        mlflow = ["mlflow", "server", "--workers", "1", "--no-serve-artifacts"]
+        commands["MLflow"] = [
+            *(["topology_recovery.resources.mlflow_viewer"] if read_only else mlflow),
+            *("--backend-store-uri", tracking.uri, "--default-artifact-root", tracking.artifacts),
+        ]
+    return commands
+
+
+def serve(study: Study, dagster_port: int | None, read_only: bool = False) -> None:
     chosen = load_settings(study.settings_file).ui
     ports = {"Dagster": dagster_port or chosen.dagster_port, "MLflow": chosen.mlflow_port}
-    for name, port in ports.items():
-        if _is_served(port):
+    tracking = Tracking(study, ports["MLflow"])
+    commands = _commands(tracking, read_only)
+    for name in commands:
+        if _is_served(port := ports[name]):
             raise StudyError(f"Port {port} is in use. Set ui.{name.lower()}_port in study.toml.")
     study.prepare()
-    tracking = Tracking(study, ports["MLflow"])
-    tracking.open()
+    if tracking.server:
+        print(f"MLflow, which this command neither serves nor guards: {tracking.link}")
+    else:
+        tracking.open()
     environment = os.environ | {
         STUDY_VARIABLE: str(study.folder),
         "DAGSTER_HOME": str(study.dagster_home),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    }
-    commands = {
-        "Dagster": ["dagster", "dev", "--module-name", "topology_recovery.definitions"],
-        "MLflow": [
-            *("mlflow", "server", "--workers", "1", "--backend-store-uri", tracking.uri),
-            *("--default-artifact-root", tracking.artifacts, "--no-serve-artifacts"),
-        ],
     }
     logs = {"Dagster": study.dagster_home / "ui.log", "MLflow": study.mlflow_home / "ui.log"}
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
