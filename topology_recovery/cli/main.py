@@ -199,11 +199,14 @@ def explore(
 def ui(
     folder: Folder,
     port: Annotated[int | None, Option(min=1, max=65_535, help="Default: ui.dagster_port.")] = None,
+    read_only: Annotated[
+        bool, Option("--read-only", help="For reviewers: no daemon, and no change is accepted.")
+    ] = False,
 ) -> None:
     """Serve the Dagster UI with its daemon, and the MLflow UI, on this machine only."""
     from topology_recovery.cli.ui import serve
 
-    serve(Study.open(folder), port)
+    serve(Study.open(folder), port, read_only)
 
 
 app.add_typer(scorer_commands.app)
