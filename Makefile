@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
+conda_forge = [ -d .venv/tools/$(1)/bin ] \
+	|| micromamba create --quiet --yes --prefix "$(CURDIR)/.venv/tools/$(1)" -c conda-forge $(1) \
+	|| { echo "The tests need $(1). Install it, or install micromamba." >&2; exit 1; }
 
-.PHONY: demo test browser lint format docs pins
+.PHONY: demo test browser postgres compose lint format docs pins
 
 demo: .venv/installed
 	$(BIN)/topology-recovery demo demo-study
 
-test: .venv/installed browser
+test: .venv/installed browser postgres compose
 	$(BIN)/pytest
 
 # The explorer's tests drive Chromium: one on PATH, else Debian's, else Playwright's own.
@@ -14,6 +17,16 @@ browser: .venv/installed
 	@command -v chromium || command -v chromium-browser || command -v google-chrome \
 		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y chromium; } \
 		|| $(BIN)/playwright install chromium
+
+# The deployment's tests start PostgreSQL: one on PATH, else Debian's, else conda-forge's.
+postgres: .venv/installed
+	@command -v initdb || ls /usr/lib/postgresql/*/bin/initdb 2>/dev/null \
+		|| { [ "$$(id -u)" = 0 ] && apt-get update -qq && apt-get install -qq -y postgresql; } \
+		|| $(call conda_forge,postgresql)
+
+# They validate the Compose file with Docker's plugin, else conda-forge's. Neither needs an engine.
+compose: .venv/installed
+	@docker compose version 2>/dev/null || $(call conda_forge,docker-compose)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
