@@ -14,7 +14,7 @@ from scipy.stats import spearmanr
 from topology_recovery.assets.embeddings import embeddings
 from topology_recovery.assets.features import topological_features
 from topology_recovery.assets.holdout import holdout_features
-from topology_recovery.assets.spaces import Space, load_vectors
+from topology_recovery.assets.spaces import load_space, load_vectors
 from topology_recovery.assets.step import Step
 from topology_recovery.cli.run import current
 from topology_recovery.resources.encoder import EncoderResource
@@ -46,7 +46,7 @@ def placed_against_fitted(step: Step, model_id: str, posts: pl.DataFrame) -> Non
     texts = posts.unique("text_hash").sort("text_hash")
     cut = min(len(texts) * 4 // 5, step.settings.topology.fit_sample)
     texts = texts.head(cut + 4000)
-    layout = Space(step, model_id, texts, texts[:cut], 15).positions(15, 0.1, [0])[:, 0]
+    layout = load_space(step, model_id, texts, texts[:cut], 15).positions(15, 0.1, [0])[:, 0]
     vectors = load_vectors(step, model_id, texts["text_hash"].to_numpy())
     for name, rows, own in (
         ("fitted", slice(0, min(cut, 4000)), 1),
@@ -70,7 +70,7 @@ def main() -> None:
         chosen, posts = step.settings.topology, step.read(embeddings)
         model_id = step.record(embeddings).facts["model_id"]
         seeds = step.settings.study.seed + 100 + np.arange(chosen.seeds)
-        space = Space(step, model_id, posts, posts, chosen.neighbors)
+        space = load_space(step, model_id, posts, posts, chosen.neighbors)
         positions = space.positions(chosen.neighbors, chosen.min_dist, seeds.tolist())
         both = first.join(paper_features(posts, positions, chosen.max_points), "user_id")
         for name in FEATURES:
