@@ -114,7 +114,7 @@ def failure_notice(context: dg.RunFailureSensorContext) -> None:
         "study": folder.name,
         "run_id": run.run_id,
         "asset": steps[0].step_key if steps else None,
-        "message": run.tags.get(NEEDS_USER_TAG) or _cause((*steps, context.failure_event)[0]),
+        "message": _cause((*steps, context.failure_event)[0]),
         "will_retry": _next_attempt(run) is not None,
     }
     subprocess.run(

@@ -93,7 +93,8 @@ def persistence_diagrams(step: Step) -> Result:
     tables, users = per_user(
         step,
         DIAGRAM_VERSIONS,
-        "SELECT user_id, sum(hash(seed, step, day, x, y, z)) AS version FROM trajectories GROUP BY 1",
+        """SELECT user_id, sum(hash(seed, step, day, x, y, z)) AS version
+           FROM trajectories GROUP BY user_id""",
         [PERSISTENCE_DIAGRAMS, DIAGRAM_SUBSAMPLES],
         lambda points, _, advance: persistence_diagrams(
             points, step.settings.topology.max_points, advance

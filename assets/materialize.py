@@ -4,8 +4,8 @@ import json
 import logging
 import time
 import warnings
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import dagster as dg
@@ -17,13 +17,23 @@ from topology_recovery.assets.step import Step
 from topology_recovery.digests import digest
 from topology_recovery.errors import NotEnoughData, StudyError
 from topology_recovery.ingest.times import FIRST_MONTH
+from topology_recovery.resources.dagster_resources import as_failure
 from topology_recovery.resources.tables import Record, Staged
 
 LOG = logging.getLogger("topology_recovery")
 MONTHS = dg.MonthlyPartitionsDefinition(start_date=f"{FIRST_MONTH:%Y-%m-%d}", end_offset=1)
+MONTHLY = dg.FreshnessPolicy.time_window(timedelta(days=45), warn_window=timedelta(days=35))
 ENOUGH_DATA = "enough_data"
 
 warnings.filterwarnings("ignore", "Parameter `(data_version|backfill_policy)`", dg.BetaWarning)
+
+
+def range_tags(months: Sequence[str]) -> dict[str, str]:
+    """For one run over the partitions from the first of these months to the last."""
+    return {
+        "dagster/asset_partition_range_start": min(months),
+        "dagster/asset_partition_range_end": max(months),
+    }
 
 
 def compute(step: Step) -> Staged:
@@ -109,6 +119,7 @@ def as_dagster_asset(node: Node) -> dg.AssetsDefinition:
         required_resource_keys={"study", "encoder", "tracking"},
         partitions_def=MONTHS if node.monthly else None,
         backfill_policy=dg.BackfillPolicy.single_run() if node.monthly else None,
+        freshness_policy=MONTHLY if node.name == "release" else None,
         check_specs=[
             dg.AssetCheckSpec(name, asset=node.name, description=description)
             for name, description in _checks(node).items()
@@ -126,7 +137,7 @@ def as_dagster_asset(node: Node) -> dg.AssetsDefinition:
                 tools = (workspace, resources.encoder, resources.tracking)
                 staged = compute(Step(node, *tools, context.run.run_id, months, experiment))
         except StudyError as error:
-            raise dg.Failure(str(error), allow_retries=False) from None
+            raise as_failure(error, context.instance, context.run.run_id) from None
         record = staged.record if staged else workspace.records[node.name]
         metadata = _metadata(node, record, staged is not None)
         if node.monthly:

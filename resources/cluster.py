@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from distributed import Client, Future, KilledWorker, Security
 from distributed.client import ClosedClientError
 
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import PassingFault, StudyError
 from topology_recovery.resources.tasks import Parcel, Task, perform, require_same_software, software
 from topology_recovery.settings import Compute
 from topology_recovery.study import Study
@@ -76,7 +76,7 @@ def connect(chosen: Compute, study: Study) -> Client:
             chosen.scheduler, timeout=CONNECT_SECONDS, set_as_default=False, security=security
         )
     except OSError as error:
-        raise StudyError(
+        raise PassingFault(
             f"No connection to the scheduler {chosen.scheduler}: {error}. Check that it runs and, "
             "for tls://, the files under [compute]. Without compute.scheduler, this machine works."
         ) from None
@@ -115,7 +115,7 @@ class Cluster:
             LOG.warning(f"{self._address} has no worker. Waiting {WORKER_WAIT_SECONDS} s for one.")
         while not found:
             if time.monotonic() > deadline:
-                raise StudyError(
+                raise PassingFault(
                     f"{self._address} has had no worker for {WORKER_WAIT_SECONDS} s. Start one "
                     f"with `dask worker`, and see that it is not paused for memory. {_KEPT}"
                 )
@@ -207,7 +207,7 @@ class Cluster:
             raise self._lost_scheduler() from None
 
     def _lost_scheduler(self) -> StudyError:
-        return StudyError(f"The scheduler {self._address} has stopped or restarted. {_KEPT}")
+        return PassingFault(f"The scheduler {self._address} has stopped or restarted. {_KEPT}")
 
 
 def _fatal(one: _Sent) -> StudyError:

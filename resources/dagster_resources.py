@@ -2,20 +2,48 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import dagster as dg
 import polars as pl
 from pydantic import BaseModel
 
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import PassingFault, StudyError
 from topology_recovery.resources.database import quoted
 from topology_recovery.resources.encoder import EncoderResource
+from topology_recovery.resources.liveness import alive, end_dead_runs
 from topology_recovery.resources.tables import Staged
 from topology_recovery.resources.tracking import Tracking
 from topology_recovery.resources.workspace import Workspace, open_workspace
 from topology_recovery.settings import Settings
 from topology_recovery.study import STUDY_VARIABLE, Study
+
+NEEDS_USER_TAG = "topology_recovery/needs_user"  # on a run that a retry would not help
+_LENT: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
+
+
+def current_study() -> Study:
+    if STUDY_VARIABLE not in os.environ:
+        raise StudyError(f"Set {STUDY_VARIABLE} to a study, or use `topology-recovery ui DIR`.")
+    return Study.open(os.environ[STUDY_VARIABLE])
+
+
+@contextmanager
+def lending(workspace: Workspace) -> Iterator[None]:
+    """Let runs in this process use an open workspace, and so its one look at the files."""
+    token = _LENT.set(workspace)
+    try:
+        yield
+    finally:
+        _LENT.reset(token)
+
+
+def as_failure(error: StudyError, instance: dg.DagsterInstance, run_id: str) -> dg.Failure:
+    if not isinstance(error, PassingFault) and instance.has_run(run_id):
+        instance.add_run_tags(run_id, {NEEDS_USER_TAG: "true"})
+    return dg.Failure(str(error), allow_retries=False)
 
 
 class WarehouseIOManager(dg.IOManager):
@@ -56,14 +84,18 @@ def _overrides(model: BaseModel) -> dict[str, dg.Field]:
     description="The study's folder. Settings given here override study.toml for one run.",
 )
 def study_resource(context: dg.InitResourceContext) -> Iterator[Workspace]:
+    if lent := _LENT.get():
+        yield lent
+        return
+    run_id, instance = str(context.run and context.run.run_id), context.instance
+    assert instance
     try:
-        if STUDY_VARIABLE not in os.environ:
-            raise StudyError(f"Set {STUDY_VARIABLE} to a study, or use `topology-recovery ui DIR`.")
-        study = Study.open(os.environ[STUDY_VARIABLE])
-        with open_workspace(study, context.resource_config) as workspace:
+        study = current_study()
+        with alive(study, run_id), open_workspace(study, context.resource_config) as workspace:
+            end_dead_runs(study, instance)
             yield workspace
     except StudyError as error:
-        raise dg.Failure(str(error), allow_retries=False) from None
+        raise as_failure(error, instance, run_id) from None
 
 
 @dg.io_manager(required_resource_keys={"study"}, description="The study's warehouse.duckdb.")

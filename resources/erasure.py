@@ -101,7 +101,8 @@ def _erase_rows(warehouse: Warehouse, exclusions: Exclusions, users: list[str]) 
         run(f"DELETE FROM {table} WHERE (kind, post_id) IN (SELECT (kind, post_id) FROM gone)")
     if "post_twins" in present:
         run(
-            "DELETE FROM post_twins WHERE (twin_kind, twin_id) IN (SELECT (kind, post_id) FROM gone)"
+            """DELETE FROM post_twins
+               WHERE (twin_kind, twin_id) IN (SELECT (kind, post_id) FROM gone)"""
         )
     if "raw_posts" in present:
         run(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
+from topology_recovery.errors import StudyError
 from topology_recovery.study import Study
 
 if TYPE_CHECKING:
@@ -24,11 +25,14 @@ def _folder(study: Study) -> Path:
 @contextmanager
 def alive(study: Study, run_id: str) -> Iterator[None]:
     """Hold a lock for the run. A kill frees the lock and leaves its file."""
-    lock = FileLock(_folder(study) / run_id, is_singleton=True)
-    with lock:
-        yield
-        if lock.lock_counter == 1:
-            Path(lock.lock_file).unlink(missing_ok=True)
+    with FileLock(path := _folder(study) / run_id):
+        try:
+            yield
+        except StudyError:
+            path.unlink()
+            raise
+        # After any other error, such as a full disk, Dagster may have failed to record the end.
+        path.unlink()
 
 
 def dead_runs(study: Study) -> list[str]:

@@ -19,7 +19,7 @@ from urllib.request import urlopen
 from filelock import FileLock
 
 from topology_recovery.digests import digest
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import PassingFault
 from topology_recovery.study import Study
 
 # Not MLFLOW_TRACKING_URI, which a researcher may have set for other work.
@@ -110,7 +110,7 @@ class Tracking:
         try:
             urlopen(f"{self.server}/health", timeout=10).close()
         except (OSError, ValueError, HTTPException) as error:
-            raise StudyError(
+            raise PassingFault(
                 f"No MLflow server answers at {self.server}: {error}. Start it, or unset "
                 f"{SERVER_VARIABLE} to use the study's own store."
             ) from None

@@ -9,6 +9,7 @@ from helpers import comment, computed_by, configure, history, query, records, wr
 from topology_recovery.assets import passes
 from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
+from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.text.network import Network
 
 
@@ -145,7 +146,9 @@ def test_a_frozen_projection_moves_no_old_post(study, tiny_bert):
     after = query(study, "FROM trajectories")
     assert len(after) == 1000 and after.join(before, "user_id", how="semi").equals(before)
     assert "refit" in records(study)["trajectories"]["warnings"]["no_drift"]
-    refresh(study, ["trajectories"], refit=True)
+    with open_workspace(study) as workspace:
+        workspace.discard_fits()
+    refresh(study, ["trajectories"])
     assert len(query(study, "FROM projection")) == 1000
     assert not records(study)["trajectories"]["warnings"]
 

@@ -2,12 +2,12 @@
 
 import dagster as dg
 
+from topology_recovery.assets import automation
+from topology_recovery.assets.automation import REFRESH
 from topology_recovery.assets.experiments import EXPERIMENT_TAG
 from topology_recovery.assets.graph import EXPERIMENTS, NODES
 from topology_recovery.assets.materialize import as_dagster_asset
 from topology_recovery.resources.dagster_resources import RESOURCES
-
-REFRESH = "refresh"
 
 defs = dg.Definitions(
     assets=[as_dagster_asset(node) for node in NODES.values()],
@@ -24,6 +24,9 @@ defs = dg.Definitions(
             for name, node in EXPERIMENTS.items()
         ),
     ],
+    asset_checks=[automation.recent_posts],
+    schedules=[automation.monthly_refresh],
+    sensors=[automation.new_files, automation.retry_passing_faults, automation.failure_notice],
     resources=RESOURCES,
     # A process per asset would cost seconds each, and a study has one writer anyway.
     executor=dg.in_process_executor,

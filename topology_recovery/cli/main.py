@@ -1,6 +1,7 @@
 """The commands and their help."""
 
 import logging
+import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -10,7 +11,8 @@ import typer
 from typer import Argument, Option
 
 from topology_recovery import __version__
-from topology_recovery.cli import scorer_commands
+from topology_recovery.cli import operation_commands, scorer_commands
+from topology_recovery.cli.operation_commands import Folder, Yes
 from topology_recovery.errors import StudyError
 from topology_recovery.study import Study
 
@@ -22,7 +24,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, which can hold posts
 )
 
-Folder = Annotated[Path, Argument(metavar="DIR", help="The study's folder.")]
 StudyOrRelease = Annotated[Path, Argument(metavar="DIR", help="A study, or a release alone.")]
 
 
@@ -103,19 +104,10 @@ def run(
 
 
 @app.command()
-def refit(folder: Folder) -> None:
-    """Fit the projection, period, topics, types and stages again, on today's data."""
-    study = Study.open(folder)
-    from topology_recovery.cli.run import refresh
-
-    refresh(study, refit=True)
-
-
-@app.command()
 def experiment(
     folder: Folder,
     name: Annotated[Experiment, Argument(metavar="NAME", help=f"{', '.join(Experiment)}.")],
-    yes: Annotated[bool, Option("--yes", help="Start without asking.")] = False,
+    yes: Yes = False,
 ) -> None:
     """State the cost of a robustness check or the fine-tuned baseline, then run it."""
     study = Study.open(folder)
@@ -209,6 +201,7 @@ def ui(
     serve(Study.open(folder), port, read_only)
 
 
+app.add_typer(operation_commands.app)
 app.add_typer(scorer_commands.app)
 
 
@@ -230,7 +223,21 @@ def main() -> None:
         app()
     except StudyError as error:
         sys.exit(f"Error: {error}")
-    except OSError as error:
+    except Exception as error:
+        if _is_full_disk(error):
+            sys.exit(
+                "Error: The disk is full. Finished work is kept; free some space and run again."
+            )
+        if not isinstance(error, OSError):
+            raise
         sys.exit(
             f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"
         )
+
+
+def _is_full_disk(error: BaseException | None) -> bool:
+    """DuckDB and SQLite say so only in words, and Dagster wraps their errors in its own."""
+    if error is None:
+        return False
+    words = r"No space left|disk is full|disk I/O error|quota exceeded|File too large"
+    return bool(re.search(words, str(error))) or _is_full_disk(error.__cause__ or error.__context__)

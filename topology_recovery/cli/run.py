@@ -1,6 +1,5 @@
 """Bringing a study up to date, in its own Dagster instance."""
 
-import os
 import textwrap
 import time
 import uuid
@@ -16,23 +15,23 @@ from topology_recovery.assets.posts import raw_posts, stale_months
 from topology_recovery.assets.release import current_release
 from topology_recovery.assets.sources import source_files
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.liveness import alive, dead_runs
+from topology_recovery.resources.liveness import alive, dead_runs, end_dead_runs
 from topology_recovery.resources.workspace import (
     Workspace,
     is_being_written,
     open_workspace,
     view_workspace,
 )
-from topology_recovery.study import STUDY_VARIABLE, Study
+from topology_recovery.study import Study
 
 
 def refresh(study: Study, names: Sequence[str] = ()) -> Path | None:
     """Run what these assets need, print a summary, and return the release if it was asked for."""
     started, targets = time.monotonic(), select(names)
-    if not is_being_written(study) and not dead_runs(study):
-        # Planning looks at every file and model, so a missing one stops the run before it starts.
-        if not plan(targets, seen := view_workspace(study)):
-            return _summary(seen, targets, current_release(seen), "Everything is up to date.")
+    is_quiet = not is_being_written(study) and not dead_runs(study)
+    # Planning looks at every file and model, so a missing one stops the run before it starts.
+    if is_quiet and not plan(targets, seen := view_workspace(study)):
+        return _summary(seen, targets, current_release(seen), "Everything is up to date.")
     with open_workspace(study) as workspace:
         before = current_release(workspace)
         bring_up_to_date(workspace, targets)
@@ -63,11 +62,9 @@ def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | N
         return
     import dagster as dg
 
-    os.environ[STUDY_VARIABLE] = str(study.folder)
     from topology_recovery.assets.materialize import MONTHS, range_tags
     from topology_recovery.definitions import REFRESH, defs
     from topology_recovery.resources.dagster_resources import lending
-    from topology_recovery.resources.liveness import end_dead_runs
 
     tags = {EXPERIMENT_TAG: experiment} if experiment else {}
     if raw_posts in nodes:
@@ -77,8 +74,8 @@ def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | N
         end_dead_runs(study, instance)
         if not nodes:
             return
-        try:
-            with alive(study, run_id := str(uuid.uuid4())), lending(workspace):
+        with alive(study, run_id := str(uuid.uuid4())), lending(workspace):
+            try:
                 defs.resolve_job_def(REFRESH).execute_in_process(
                     instance=instance,
                     asset_selection=[dg.AssetKey(node.name) for node in nodes],
@@ -86,10 +83,10 @@ def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | N
                     run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
                     run_id=run_id,
                 )
-        except dg.Failure as failure:
-            raise StudyError(failure.description) from None
-        except dg.DagsterExecutionInterruptedError:
-            raise StudyError("Interrupted. Finished work is kept; run again to go on.") from None
+            except dg.Failure as failure:
+                raise StudyError(failure.description) from None
+            except dg.DagsterExecutionInterruptedError:
+                raise StudyError("Interrupted. Finished work is kept; run again.") from None
 
 
 def _summary(

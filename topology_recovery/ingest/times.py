@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 import polars as pl
@@ -29,7 +29,9 @@ _EXCEL_EPOCH_DAYS = 25_569
 
 
 def last_second() -> int:
-    return int(time.time()) + DAY  # allow for a clock that is behind
+    """Tomorrow, to allow for a slow clock; but within this month, which is the last partition."""
+    later = datetime.now(UTC).replace(day=28, hour=0, minute=0, second=0) + timedelta(days=4)
+    return min(int(later.replace(day=1).timestamp()) - 1, int(time.time()) + DAY)
 
 
 @lru_cache(2**16)

@@ -18,7 +18,7 @@ _ONE = np.uint64(1)
 
 
 @intrinsic
-def _lowest_bit(_context: Any, word: Any) -> Any:
+def _lowest_bit(context: Any, word: Any) -> Any:
     """The place of a word's lowest set bit, as one machine instruction."""
 
     def emit(_target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -89,7 +89,10 @@ def _entry_times(ends: np.ndarray, count: int) -> np.ndarray:
                 later &= later - _ONE
                 waiting += 1
         now = edge
-        while now != _NEVER and (chief := _dominator(common, now, times, early, late, scratch)) >= 0:
+        while now != _NEVER:
+            chief = _dominator(common, now, times, early, late, scratch)
+            if chief < 0:
+                break
             since, now = now, _NEVER
             for i in range(waiting):
                 if since < comes_at[i] < min(now, times[chief, coming[i]]):

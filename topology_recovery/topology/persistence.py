@@ -87,7 +87,9 @@ def rips_bars(
     """Of clouds (points, axes). An edge enters at its length. `advance` is told of points done."""
 
     def work(batch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        samples = [farthest_points(np.ascontiguousarray(clouds[i], float), max_points) for i in batch]
+        samples = [
+            farthest_points(np.ascontiguousarray(clouds[i], float), max_points) for i in batch
+        ]
         rows = _reduce([points for points, _ in samples], max_dimension)
         rows[:, 0] += batch[0]
         advance(sizes[batch].sum())
