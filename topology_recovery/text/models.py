@@ -55,6 +55,11 @@ def optional_file(model: str, revision: str | None, name: str) -> Path | None:
     try:
         return Path(cached_file(model, name, revision=revision))
     except OSError as error:
-        if error.__cause__ is None:  # the hub answered, and has no such file
+        if error.__cause__ is None or _is_404(error):  # the hub, or a mirror, has no such file
             return None
         raise unavailable(model) from error
+
+
+def _is_404(error: BaseException | None) -> bool:
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    return error is not None and (status == 404 or _is_404(error.__cause__))
