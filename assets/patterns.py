@@ -1,10 +1,5 @@
 """Frequent stage patterns, and how far each can be trusted."""
 
-from dataclasses import replace
-from typing import Any
-
-import polars as pl
-
 from topology_recovery.assets.groups import behavior_groups
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.sequences import behavior_variables
@@ -69,40 +64,17 @@ PATTERN_FLOWS = Table(
 )
 def patterns(step: Step) -> Result:
     """Runs of stages, compared between the recovery and deterioration groups."""
-    from topology_recovery.behavior import pattern_checks as checks
-    from topology_recovery.behavior.flows import pattern_flows
-    from topology_recovery.behavior.patterns import Comparison, mine_patterns, parse_pattern
+    from topology_recovery.behavior.pattern_tables import pattern_tables
     from topology_recovery.behavior.stages import with_stage_merges
 
-    staged, groups, seed = step.read(stages), step.read(behavior_groups), step.settings.study.seed
-    comparison, support = Comparison.of(staged, groups), step.settings.behavior.min_support
-    found = mine_patterns(comparison, support)
-    runs = [parse_pattern(name) for name in found["pattern"]]
-    method, fit = (
+    chosen = step.settings.behavior
+    found, flows, counts = pattern_tables(
+        step.read(stages),
+        step.read(behavior_groups),
         segmenter(step),
-        with_stage_merges(step.fit_of(stages).arrays, step.settings.behavior.merge_stages),
+        with_stage_merges(step.fit_of(stages).arrays, chosen.merge_stages),
+        step.record(behavior_variables).facts["second half from window"],
+        chosen.min_support,
+        step.settings.study.seed,
     )
-    early, early_groups = checks.first_half(
-        method.variables, groups, step.record(behavior_variables).facts["second half from window"]
-    )
-    early_stages = replace(method, variables=early).stages(fit) if len(early) else staged.clear()
-    parts = [
-        checks.impact_intervals(comparison, runs, seed),
-        checks.order_tests(comparison, runs, seed),
-        checks.retest(early_stages, early_groups, runs, "first_half"),
-        checks.retest(staged, groups.filter(~pl.col("early_crisis")), runs, "new_crisis"),
-    ]
-    shuffled = replace(method, variables=checks.shuffled_windows(method.variables, seed)).stages(
-        fit
-    )
-    facts: dict[str, Any] = {
-        "with q under 0.05": (found["q_value"] < 0.05).sum(),
-        "the same with shuffled windows": Comparison.of(shuffled, groups).significant(support),
-    }
-    return Result(
-        {
-            PATTERNS: pl.concat([found, *parts], how="horizontal"),
-            PATTERN_FLOWS: pattern_flows(comparison, runs),
-        },
-        facts=facts,
-    )
+    return Result({PATTERNS: found, PATTERN_FLOWS: flows}, facts=counts)

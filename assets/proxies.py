@@ -66,9 +66,9 @@ def proxies(step: Step) -> Result:
     from topology_recovery.validation.proxies import (
         behavioral_agreement,
         behavioral_proxies,
-        result,
+        improved_users,
+        self_reports,
     )
-    from topology_recovery.validation.statistics import share
 
     posts = step.query(
         """SELECT p.user_id, step, day, reports_improvement, count(r.post_id) AS replies
@@ -80,21 +80,16 @@ def proxies(step: Step) -> Result:
         step.workspace.once(listed_bots),
     )
     signs = behavioral_proxies(posts)
-    users = _improved(step.read(improvement_labels)).join(signs, "user_id")
+    users = improved_users(step.read(improvement_labels)).join(signs, "user_id")
     if users.is_empty():
         raise NotEnoughData("Every user of the cohort is excluded by an early self-report.")
     rows = [
-        result("self_reports", "share improved", len(users), share(users["improved"].to_numpy())),
+        self_reports(users),
         *behavioral_agreement(users),
         *_annotation(step, posts),
         *_negative_controls(step, users),
     ]
     return Result({PROXIES: pl.DataFrame(rows), BEHAVIORAL_PROXIES: signs})
-
-
-def _improved(labels: pl.DataFrame) -> pl.DataFrame:
-    kept = labels.filter(pl.col("label") != "excluded")
-    return kept.select("user_id", improved=pl.col("label") == "improved")
 
 
 def _annotation(step: Step, posts: pl.DataFrame) -> list[dict[str, Any]]:
@@ -112,9 +107,9 @@ def _annotation(step: Step, posts: pl.DataFrame) -> list[dict[str, Any]]:
 
 
 def _negative_controls(step: Step, users: pl.DataFrame) -> list[dict[str, Any]]:
-    from topology_recovery.validation.proxies import negative_controls
+    from topology_recovery.validation.proxies import improved_users, negative_controls
 
     batches = [posts.drop("text") for posts in scanned_posts(step, "deleted_accounts")]
-    if not batches or (deleted := _improved(label_users(pl.concat(batches)))).is_empty():
+    if not batches or (deleted := improved_users(label_users(pl.concat(batches)))).is_empty():
         return []
     return negative_controls(deleted["improved"].to_numpy(), users["improved"].to_numpy())

@@ -130,8 +130,7 @@ def behavior_variables(step: Step) -> Result:
 
 def read_variables(step: Step) -> tuple[pl.DataFrame, VariableSet]:
     chosen = step.record(behavior_variables).facts["variables"]
-    sides = (tuple(chosen[side]) for side in ("proactive", "reactive"))
-    return step.read(behavior_variables), VariableSet(chosen["status"], *sides)
+    return step.read(behavior_variables), VariableSet.named(chosen)
 
 
 @table_asset(

@@ -1,6 +1,5 @@
 """Segments, their stages, and what each stage consists of."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from topology_recovery.assets.groups import behavior_groups
@@ -14,7 +13,6 @@ from topology_recovery.assets.sequences import (
     type_fit,
 )
 from topology_recovery.assets.step import Step
-from topology_recovery.clustering import diagnostics
 from topology_recovery.resources.tables import Table
 
 if TYPE_CHECKING:
@@ -90,9 +88,8 @@ def segmenter(step: Step) -> "Segmenter":
 )
 def stages(step: Step) -> Result:
     """Greedy Gaussian Segmentation of each sequence, then k-means over all segments."""
-    from topology_recovery.behavior.pattern_checks import shuffled_windows
-    from topology_recovery.behavior.stage_tables import describe_stages, fit_described_stages
-    from topology_recovery.behavior.stages import stage_vectors, with_stage_merges
+    from topology_recovery.behavior.stage_tables import fit_described_stages, stage_tables
+    from topology_recovery.behavior.stages import with_stage_merges
 
     method, groups = segmenter(step), step.read(behavior_groups)
     chosen, seed = step.settings.behavior, step.settings.study.seed
@@ -105,21 +102,9 @@ def stages(step: Step) -> Result:
         shape=(method.chosen, chosen.merge_types if chosen.segmentation == "paper" else None),
     )
     arrays = with_stage_merges(fit.arrays, chosen.merge_stages)
-    staged, (_, gaussians) = method.stages(arrays), method.segments(arrays["noise"])
-    shuffled = replace(method, variables=shuffled_windows(method.variables, seed)).stages(arrays)
+    staged, summaries, choices, breaks = stage_tables(method, arrays, seed)
     return Result(
-        {
-            STAGES: staged,
-            STAGE_SUMMARIES: describe_stages(method, staged, arrays),
-            STAGE_DIAGNOSTICS: diagnostics(stage_vectors(gaussians, arrays), "stages", seed),
-        },
-        facts={
-            "segments per user": round(len(staged) / len(groups), 2),
-            "breaks": staged["supported"].count(),
-            "supported breaks": staged["supported"].sum(),
-            "users with one": staged.filter("supported")["user_id"].n_unique(),
-            "the same with shuffled windows": shuffled.filter("supported")["user_id"].n_unique(),
-        },
+        {STAGES: staged, STAGE_SUMMARIES: summaries, STAGE_DIAGNOSTICS: choices}, facts=breaks
     )
 
 

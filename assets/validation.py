@@ -56,11 +56,24 @@ VALIDATION_PREDICTIONS = Table(
     public=True,
 )
 
+HOLDOUT_PREDICTIONS = Table(
+    "holdout_predictions",
+    "a prediction from one feature set for an unnamed user of the temporal holdout",
+    """
+    place        INTEGER  Stands for the user, whose pseudonym would date their last post
+    improved     BOOLEAN  Their label
+    feature_set  VARCHAR  What the classifier was given
+    probability  DOUBLE   Of the label `improved`, for checking the metrics
+    """,
+    public=True,
+)
+
 
 @table_asset(
     VALIDATION_METRICS,
     AUC_GAINS,
     VALIDATION_PREDICTIONS,
+    HOLDOUT_PREDICTIONS,
     group="validation",
     parents=[topological_features, *USER_PARENTS, holdout_features, fine_tuned_predictions],
     settings=["study.seed", "validation.folds", "validation.trees"],
@@ -69,8 +82,7 @@ def validation_metrics(step: Step) -> Result:
     """A Random Forest per feature set, over stratified folds of users, tracked in MLflow."""
     from topology_recovery.release.plots import as_png, auc_by_feature_set
     from topology_recovery.validation.classification import assign_folds
-    from topology_recovery.validation.statistics import auc_gain
-    from topology_recovery.validation.verdict import WITH, WITHOUT, results_table, verdict
+    from topology_recovery.validation.verdict import holdout_predictions, validation_tables
 
     chosen = step.settings.validation
     users = read_users(step, "Validation", chosen.folds)
@@ -81,22 +93,19 @@ def validation_metrics(step: Step) -> Result:
     predicted = _predict(step, users, fold, range(chosen.folds), "Cross-validating")
     if users["probability"].count():
         predicted["fine_tuned"] = users["probability"].to_numpy()
-    tables = [results_table(improved, predicted, fold, "cross_validation")]
+    holdout = pl.DataFrame()
     if len(later := step.read(holdout_features)):
         moved = users.drop(later.columns[2:]).join(later, "user_id", maintain_order="left")
         test = moved["is_test"].to_numpy()
         held = {k: p[test] for k, p in _predict(step, moved, test, [1], "Temporal holdout").items()}
-        tables.append(results_table(improved[test], held, test[test], "temporal_holdout"))
-    metrics, gains = (pl.concat(parts) for parts in zip(*tables, strict=True))
-    predictions = users.select("user_id", fold=fold, **predicted).unpivot(
-        index=["user_id", "fold"], variable_name="feature_set", value_name="probability"
-    )
-    found = verdict(auc_gain(improved, predicted[WITH], predicted[WITHOUT], fold), improved)
+        holdout = holdout_predictions(improved[test], held)
+    metrics, gains, predictions, found = validation_tables(users, predicted, fold, holdout)
     return Result(
         {
             VALIDATION_METRICS: metrics,
             AUC_GAINS: gains,
-            VALIDATION_PREDICTIONS: predictions.sort("user_id", "feature_set"),
+            VALIDATION_PREDICTIONS: predictions,
+            HOLDOUT_PREDICTIONS: holdout if len(holdout) else (),
         },
         facts={"verdict": found},
         notes={
@@ -109,19 +118,11 @@ def validation_metrics(step: Step) -> Result:
 def _predict(
     step: Step, users: pl.DataFrame, fold: np.ndarray, tested: Sequence[int], task: str
 ) -> dict[str, np.ndarray]:
-    from topology_recovery.validation.classification import (
-        FEATURE_SETS,
-        feature_matrix,
-        out_of_fold,
-    )
+    from topology_recovery.validation.classification import FEATURE_SETS, predict_sets
 
-    trees, seed, predicted = step.settings.validation.trees, step.settings.study.seed, {}
+    trees, seed = step.settings.validation.trees, step.settings.study.seed
     with track(task, len(FEATURE_SETS)) as advance:
-        for name, columns in FEATURE_SETS.items():
-            features, improved = feature_matrix(users, columns), users["improved"].to_numpy()
-            predicted[name] = out_of_fold(features, improved, fold, trees, seed, tested)
-            advance(1)
-    return predicted
+        return predict_sets(users, FEATURE_SETS, fold, trees, seed, tested, advance)
 
 
 def _track(

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from sklearn.metrics.pairwise import cosine_similarity
 
+from topology_recovery.behavior.stages import Arrays, Segmenter, stage_vectors
+from topology_recovery.behavior.types import present_sides, standardized_rows
 from topology_recovery.clustering import assign, k_means
 from topology_recovery.errors import NotEnoughData
 
@@ -47,3 +49,20 @@ def cluster_stability(
             "similarity": similarity.max(axis=1),
         }
     )
+
+
+def stability_table(method: Segmenter, fit: Arrays, seed: int) -> pl.DataFrame:
+    """`cluster_stability` of each side's types, and of the stages of this fit."""
+    found = {}
+    for side in present_sides(method.chosen):
+        windows = method.variables.filter(~side.is_empty(method.variables, method.chosen))
+        rows = standardized_rows(windows, method.chosen, side, method.types)
+        centroids = method.types[f"{side.name}_centroids"]
+        labels = [side.label(rank + 1) for rank in range(len(centroids))]
+        users = windows["user_id"].to_numpy()
+        found[side.name] = cluster_stability(rows, users, centroids, labels, seed)
+    segments, gaussians = method.segments(fit["noise"])
+    rows, users = stage_vectors(gaussians, fit), segments["user_id"].to_numpy()
+    labels = [str(number + 1) for number in range(len(fit["centroids"]))]
+    found["stages"] = cluster_stability(rows, users, fit["centroids"], labels, seed)
+    return pl.concat(table.with_columns(clustering=pl.lit(name)) for name, table in found.items())

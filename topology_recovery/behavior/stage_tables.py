@@ -1,13 +1,24 @@
 """Describing stages by their variables."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import polars as pl
 
 from topology_recovery.behavior.merging import merged_centers
 from topology_recovery.behavior.naming import cluster_names
+from topology_recovery.behavior.pattern_checks import shuffled_windows
 from topology_recovery.behavior.profiles import with_stages
 from topology_recovery.behavior.scaling import fit_scaler
-from topology_recovery.behavior.stages import Arrays, Segmenter, assign_stages, fit_stages
+from topology_recovery.behavior.stages import (
+    Arrays,
+    Segmenter,
+    assign_stages,
+    fit_stages,
+    stage_vectors,
+)
+from topology_recovery.clustering import diagnostics
 
 
 def stage_deviations(method: Segmenter, stages: pl.DataFrame, k: int) -> dict[str, np.ndarray]:
@@ -60,3 +71,20 @@ def describe_stages(method: Segmenter, stages: pl.DataFrame, fit: Arrays) -> pl.
             for variable, deviation in zip(method.chosen.all, deviations[stage], strict=True)
         ]
     return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def stage_tables(
+    method: Segmenter, fit: Arrays, seed: int
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame, dict[str, Any]]:
+    """Under a fit: the stages, their description, the choice of k, and counts of the breaks."""
+    staged, (_, gaussians) = method.stages(fit), method.segments(fit["noise"])
+    shuffled = replace(method, variables=shuffled_windows(method.variables, seed)).stages(fit)
+    breaks = {
+        "segments per user": round(len(staged) / staged["user_id"].n_unique(), 2),
+        "breaks": staged["supported"].count(),
+        "supported breaks": staged["supported"].sum(),
+        "users with one": staged.filter("supported")["user_id"].n_unique(),
+        "the same with shuffled windows": shuffled.filter("supported")["user_id"].n_unique(),
+    }
+    choices = diagnostics(stage_vectors(gaussians, fit), "stages", seed)
+    return staged, describe_stages(method, staged, fit), choices, breaks

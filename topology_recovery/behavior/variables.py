@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -30,6 +31,11 @@ class VariableSet:
     status: str
     proactive: tuple[str, ...]
     reactive: tuple[str, ...]
+
+    @classmethod
+    def named(cls, names: Mapping[str, Any]) -> "VariableSet":
+        """From its JSON form, in which the sides are lists."""
+        return cls(names["status"], tuple(names["proactive"]), tuple(names["reactive"]))
 
     @classmethod
     def choose(

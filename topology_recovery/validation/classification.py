@@ -1,6 +1,6 @@
 """The cross-validated Random Forest of Table 1."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from topology_recovery.errors import NotEnoughData
 from topology_recovery.privacy import people
+from topology_recovery.progress import Advance
 from topology_recovery.topology.features import FEATURES
 from topology_recovery.validation.baselines import ACTIVITY, SENTIMENT, TOPIC_SHIFT
 
@@ -93,6 +94,24 @@ def out_of_fold(
         classifier = fit_classifier(features[~test], improved[~test], trees, seed)
         probability[test] = classifier.predict_proba(features[test])[:, 1]
     return probability
+
+
+def predict_sets(
+    users: pl.DataFrame,
+    names: Iterable[str],
+    fold: np.ndarray,
+    trees: int,
+    seed: int,
+    tested: Sequence[int] | None = None,
+    advance: Advance = lambda _: None,
+) -> dict[str, np.ndarray]:
+    """`out_of_fold` for each of these feature sets."""
+    improved, predicted = users["improved"].to_numpy(), {}
+    for name in names:
+        features = feature_matrix(users, FEATURE_SETS[name])
+        predicted[name] = out_of_fold(features, improved, fold, trees, seed, tested)
+        advance(1)
+    return predicted
 
 
 def scores(improved: np.ndarray, probability: np.ndarray) -> dict[str, float]:

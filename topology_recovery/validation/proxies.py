@@ -33,6 +33,16 @@ def behavioral_proxies(posts: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def improved_users(labels: pl.DataFrame) -> pl.DataFrame:
+    """`user_id` and `improved`, for those who are not excluded."""
+    kept = labels.filter(pl.col("label") != "excluded")
+    return kept.select("user_id", improved=pl.col("label") == "improved")
+
+
+def self_reports(users: pl.DataFrame) -> dict[str, Any]:
+    return result("self_reports", "share improved", len(users), share(users["improved"].to_numpy()))
+
+
 def behavioral_agreement(users: pl.DataFrame) -> list[dict[str, Any]]:
     """Cohen's kappa of `improved` with posting less, and with being answered more."""
     signs = {
