@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from dataclasses import asdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.sequences import behavior_types
 from topology_recovery.assets.stages import stages
 from topology_recovery.assets.step import Step
-from topology_recovery.digests import digest, file_checksum
+from topology_recovery.digests import file_checksum
+from topology_recovery.release.manifest import FILES, SHARING, build_manifest, content_id
 from topology_recovery.resources.database import quoted
 from topology_recovery.resources.tables import Table
 from topology_recovery.resources.workspace import Workspace
@@ -27,7 +29,6 @@ RELEASE = Table(
     """,
 )
 PUBLIC_TABLES = {table: node for node in ANALYSES for table in node.tables if table.public}
-FILES = ("results.duckdb", "report.html", "manifest.json")
 
 
 def is_whole(folder: Path) -> bool:
@@ -50,13 +51,19 @@ def current_release(workspace: Workspace) -> Path | None:
 )
 def release(step: Step) -> Result:
     """results.duckdb, manifest.json and report.html appear at once, when results change."""
-    study, records = step.workspace.study, [step.record(node) for node in ANALYSES]
-    content = digest(
-        [step.record(node).tables[table.name] for table, node in PUBLIC_TABLES.items()],
-        [(record.shortfall, record.warnings, record.facts) for record in records],
+    study = step.workspace.study
+    manifest = build_manifest(
         step.workspace.is_synthetic,
         step.node.code_version,
-    )[:8]
+        step.workspace.settings.shareable(),
+        {node.name: _lineage(asdict(step.record(node))) for node in ANALYSES},
+        {
+            t.name: step.record(n).tables[t.name] | {"asset": n.name}
+            for t, n in PUBLIC_TABLES.items()
+        },
+        step.query("SELECT name, checksum FROM input_files").to_dicts(),
+    )
+    content = content_id(manifest)
     earlier = study.all_releases()
     if earlier and earlier[-1].name.endswith(content) and is_whole(earlier[-1]):
         release_id = earlier[-1].name
@@ -66,36 +73,25 @@ def release(step: Step) -> Result:
         draft = study.releases / ".draft"
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(parents=True)
-        _write(step, draft, release_id)
+        _write(step, draft, {"release": release_id} | manifest)
         draft.rename(study.releases / release_id)
     return Result(
         {RELEASE: pl.DataFrame({"release_id": [release_id]})}, facts={"release": release_id}
     )
 
 
-def _write(step: Step, folder: Path, release_id: str) -> None:
+def _write(step: Step, folder: Path, manifest: dict[str, Any]) -> None:
     from topology_recovery.release.blocks import Results
-    from topology_recovery.release.manifest import SHARING, build_manifest
-    from topology_recovery.release.report import render_report
+    from topology_recovery.release.numbers import list_numbers
+    from topology_recovery.release.report import render_report, report_sections
 
-    synthetic = step.workspace.is_synthetic
-    _copy_tables(
-        step, folder / "results.duckdb", [release_id, synthetic, SHARING["results.duckdb"]]
-    )
-    manifest = build_manifest(
-        release_id,
-        synthetic,
-        step.workspace.settings.shareable(),
-        {node.name: _lineage(asdict(step.record(node))) for node in ANALYSES},
-        {
-            t.name: step.record(n).tables[t.name] | {"asset": n.name}
-            for t, n in PUBLIC_TABLES.items()
-        },
-        step.query("SELECT name, checksum FROM input_files").to_dicts(),
-    )
-    report = render_report(Results(manifest, lambda name: step.query(f"FROM {quoted(name)}")))
+    about = [manifest["release"], manifest["synthetic"], SHARING["results.duckdb"]]
+    _copy_tables(step, folder / "results.duckdb", about)
+    sections = report_sections(Results(manifest, cache(lambda t: step.query(f"FROM {quoted(t)}"))))
+    report = render_report(manifest, sections)
     (folder / "report.html").write_text(report, encoding="utf-8")
     manifest["files"] = {name: file_checksum(folder / name) for name in FILES[:2]}
+    manifest["numbers"] = list_numbers(sections)
     (folder / "manifest.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
     for name in FILES:
         with (folder / name).open("rb+") as stream:

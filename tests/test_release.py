@@ -79,7 +79,7 @@ def test_small_cells_cannot_be_worked_out():
 
 
 def test_users_words_stay_text(study):
-    grid = Grid("A & B", ["name", "value"], [["=1+1", "-0.50 ± 0.10"], [r"\input{x}", "5%"]])
+    grid = Grid("a", "A & B", ["name", "value"], [["=1+1", "-0.50 ± 0.10"], [r"\input{x}", "5%"]])
     assert "'=1+1,-0.50 ± 0.10" in grid.as_csv(False)
     assert r"\textbackslash{}input\{x\} & 5\%" in grid.as_latex(False)
     path = write_variables(study.folder / "v.csv")

@@ -33,8 +33,8 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.middleware("http")(guard(token))
-    behaviors = lru_cache(4)(lambda name: Behaviors(library.release(name)))
-    validation = lru_cache(4)(lambda name: topology_views.validation(library.release(name)))
+    # By the opened release and not its name, so that each request first finds it still there.
+    behaviors, validation = lru_cache(4)(Behaviors), lru_cache(4)(topology_views.validation)
     drawing = Lock()  # Matplotlib's settings are global
 
     @app.exception_handler(StudyError)
@@ -50,15 +50,15 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
             values = msgspec.json.decode(choice, type=dict)
         except (msgspec.MsgspecError, RecursionError):
             raise StudyError("The choice of clusters in the address is not valid.") from None
-        return behaviors(release).analysis(values)
+        return behaviors(library.release(release)).analysis(values)
 
     @app.get("/api/releases")
     def releases() -> Response:
         listed = [
             {"id": name}
-            | {k: library.release(name).manifest[k] for k in ("created_at", "synthetic")}
-            | {"has_behavior": not library.release(name).asset("stages")["shortfall"]}
-            for name in library.folders()
+            | {k: opened.manifest[k] for k in ("created_at", "synthetic")}
+            | {"has_behavior": not opened.asset("stages")["shortfall"]}
+            for name, opened in library.readable().items()
         ]
         return _json({"releases": listed, "show_text": library.show_text})
 
@@ -112,7 +112,7 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
     @app.get("/api/{release}/validation")
     def validated(release: str) -> Response:
         with drawing:
-            return _json({"sections": validation(release)})
+            return _json({"sections": validation(library.release(release))})
 
     @app.get("/api/{release}/lineage")
     def lineage(release: str, table: str) -> Response:
@@ -139,7 +139,7 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
             "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'none'"
         )
         return FileResponse(
-            library.release(release).folder / "report.html",
+            library.release(release).file("report.html"),
             headers={"Content-Security-Policy": policy},
         )
 

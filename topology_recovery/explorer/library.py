@@ -1,83 +1,27 @@
 """Opening releases: those of a study, or one alone."""
 
-import io
-import json
+import logging
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import polars as pl
 
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.database import open_read_only, quoted
-from topology_recovery.spreadsheets import write_csv
-from topology_recovery.study import FORMAT_VERSION, Study
+from topology_recovery.explorer.release import Release, is_release, is_withdrawn
+from topology_recovery.resources.database import open_read_only
+from topology_recovery.study import Study
+
+LOG = logging.getLogger("topology_recovery")
 
 
-class Release:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.manifest: dict[str, Any] = json.loads((folder / "manifest.json").read_bytes())
-        if self.manifest["format_version"] > FORMAT_VERSION:
-            raise StudyError(f"{folder} has a newer format. Upgrade topology-recovery.")
-        self._connection = open_read_only(folder / "results.duckdb")
-
-    def table(self, name: str, **equal: object) -> pl.DataFrame:
-        """A table, or its rows with these values."""
-        if name not in self.manifest["tables"]:
-            raise StudyError(
-                f"A release has no table {name}. It has: {', '.join(self.manifest['tables'])}."
-            )
-        where = " AND ".join(["true", *(f"{quoted(column)} = ?" for column in equal)])
-        with self._connection.cursor() as cursor:
-            return cursor.sql(f"FROM {quoted(name)} WHERE {where}", params=[*equal.values()]).pl()
-
-    def asset(self, name: str) -> dict[str, Any]:
-        return dict(self.manifest["assets"][name])
-
-    def fit(self, asset: str) -> dict[str, np.ndarray]:
-        with self._connection.cursor() as cursor:
-            rows = cursor.execute(
-                "SELECT name, content FROM fits WHERE asset = ?", [asset]
-            ).fetchall()
-        return {name: np.array(json.loads(content)) for name, content in rows}
-
-    def lineage(self, table: str) -> dict[str, Any]:
-        """The table, and each asset behind it, nearest first."""
-        if table not in self.manifest["tables"]:
-            raise StudyError(f"A release has no table {table}.")
-        names = [self.manifest["tables"][table]["asset"]]
-        for name in names:
-            names += [parent for parent in self.asset(name)["parents"] if parent not in names]
-        return {
-            "table": self.manifest["tables"][table],
-            "assets": [{"name": name} | self.asset(name) for name in names],
-            "files": self.manifest["source_files"],
-            "software": self.manifest["software"],
-        }
-
-    def marked(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.with_columns(synthetic=True) if self.manifest["synthetic"] else rows
-
-    def as_csv(self, rows: pl.DataFrame) -> str:
-        stream, rows = io.StringIO(), self.marked(rows)
-        write_csv(stream, [rows.columns])
-        write_csv(stream, rows.iter_rows())
-        return stream.getvalue()
-
-    def export(self, table: str, path: Path) -> None:
-        if path.suffix.lower() == ".csv":
-            path.write_text(self.as_csv(self.table(table)), encoding="utf-8", newline="")
-        elif path.suffix.lower() == ".parquet":
-            self.marked(self.table(table)).write_parquet(path)
-        else:
-            raise StudyError(f"{path} must end in .csv or .parquet.")
+def no_release(study: Study) -> StudyError:
+    return StudyError(f"The study has no release yet. Run `topology-recovery run {study.folder}`.")
 
 
 @dataclass
 class Library:
-    """Releases are listed anew each time, so a refresh shows without a restart."""
+    """Releases are listed anew each time, so a refresh or a withdrawal shows without a restart."""
 
     folder: Path
     study: Study | None
@@ -86,32 +30,57 @@ class Library:
 
     @classmethod
     def open(cls, folder: Path, show_text: bool = False) -> "Library":
-        if (folder / "manifest.json").is_file() and (folder / "results.duckdb").is_file():
+        if is_release(folder):
             library = cls(folder.resolve(), None)
         else:
             study = Study.open(folder)
             library = cls(study.folder, study, show_text)
         if show_text and not (library.study and library.study.warehouse.exists()):
             raise StudyError("--show-text needs the private study. A release holds no text.")
-        if not library.folders():
-            raise StudyError(f"The study has no release yet. Run `topology-recovery run {folder}`.")
+        library.readable()
+        if withdrawn := [p.name for p in library.all_folders() if is_withdrawn(p)]:
+            LOG.warning(f"Passing over what was withdrawn: {', '.join(withdrawn)}.")
         return library
 
+    def all_folders(self) -> list[Path]:
+        """Newest first, the withdrawn included."""
+        if self.study:
+            return self.study.all_releases()[::-1]
+        return [self.folder] if self.folder.is_dir() else []
+
     def folders(self) -> dict[str, Path]:
-        """Newest first."""
-        return {
-            p.name: p for p in (self.study.all_releases()[::-1] if self.study else [self.folder])
-        }
+        """Those with results, newest first. Any other that is open is closed."""
+        found = {path.name: path for path in self.all_folders() if not is_withdrawn(path)}
+        for name in self._open.keys() - found.keys():
+            with suppress(KeyError):  # another request came first
+                self._open.pop(name).close()
+        return found
 
     def release(self, name: str) -> Release:
         if not (folder := self.folders().get(name)):
-            raise StudyError(f"There is no release {name} here. Choose another.")
-        if name not in self._open:
-            self._open[name] = Release(folder)
-        return self._open[name]
+            for withdrawn in (path for path in self.all_folders() if path.name == name):
+                Release(withdrawn).require_results()
+            raise StudyError(f"There is no release {name} here, or no longer. Choose another.")
+        release = self._open.get(name) or Release(folder)
+        release.require_results()
+        return self._open.setdefault(name, release)
 
     def latest(self) -> Release:
-        return self.release(next(iter(self.folders())))
+        if names := [*self.folders()] or [path.name for path in self.all_folders()]:
+            return self.release(names[0])
+        if self.study:
+            raise no_release(self.study)
+        raise StudyError(f"The release {self.folder} is gone.")
+
+    def readable(self) -> dict[str, Release]:
+        """Newest first. A damaged release must not keep the others from being listed."""
+        found = {}
+        for name in self.folders():
+            with suppress(StudyError):
+                found[name] = self.release(name)
+        if not found:
+            self.latest()  # says why
+        return found
 
     @property
     def notes_file(self) -> Path:

@@ -23,11 +23,23 @@ from topology_recovery.behavior.types import behavior_sequences, fit_types, with
 from topology_recovery.behavior.variables import VariableSet
 from topology_recovery.clustering import diagnostics
 from topology_recovery.errors import NotEnoughData, StudyError
-from topology_recovery.explorer.library import Release
+from topology_recovery.explorer.release import Release
 from topology_recovery.settings import Behavior
 from topology_recovery.settings_file import parse_settings
 
 CHOICES = ("proactive_types", "reactive_types", "stages", "merge_types", "merge_stages")
+
+
+def released_segmenter(release: Release, asset: str) -> Segmenter:
+    """The release's variables and fitted types, under the settings that this asset recorded."""
+    settings = release.asset(asset)["settings"]
+    return Segmenter(
+        release.table("behavior_variables"),
+        VariableSet.named(release.asset("behavior_variables")["facts"]["variables"]),
+        with_merges(release.fit("behavior_types"), settings["behavior.merge_types"]),
+        settings["behavior.segmentation"],
+        settings["behavior.windows_per_break"],
+    )
 
 
 class Behaviors:
@@ -39,15 +51,7 @@ class Behaviors:
         self.release, self.seed = release, release.manifest["settings"]["study"]["seed"]
         self.settings = Behavior(**release.manifest["settings"]["behavior"])
         self.groups = release.table("behavior_groups")
-        named = release.asset("behavior_variables")["facts"]["variables"]
-        chosen = VariableSet(named["status"], tuple(named["proactive"]), tuple(named["reactive"]))
-        self.method = Segmenter(
-            release.table("behavior_variables"),
-            chosen,
-            with_merges(release.fit("behavior_types"), self.settings.merge_types),
-            self.settings.segmentation,
-            self.settings.windows_per_break,
-        )
+        self.method = released_segmenter(release, "stages")
         self.stage_fit = release.fit("stages")
         self._analysis = lru_cache(16)(
             lambda text: Analysis(self, Behavior.model_validate_json(text))

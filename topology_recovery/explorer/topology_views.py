@@ -1,11 +1,11 @@
 """What the cohort, person and validation views draw."""
 
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
 from topology_recovery.errors import NotEnoughData
-from topology_recovery.explorer.library import Release
+from topology_recovery.explorer.release import Release
 from topology_recovery.topology.order import CENTER_POSTS
 
 _COHORT_COLUMNS = (
@@ -77,7 +77,7 @@ def validation(release: Release) -> list[dict[str, Any]]:
     """The report's own sections, each with the table that it comes from."""
     from topology_recovery.release import validation_report as report
     from topology_recovery.release.behavior_report import scorers_section
-    from topology_recovery.release.blocks import Block, Grid, Plot, Results
+    from topology_recovery.release.blocks import Block, Grid, Plot, Results, Text
     from topology_recovery.release.plots import as_svg
     from topology_recovery.release.report import without_repeats
 
@@ -85,8 +85,18 @@ def validation(release: Release) -> list[dict[str, Any]]:
 
     def drawn(block: Block) -> dict[str, Any]:
         if isinstance(block, Plot):
-            return {"caption": block.caption, "svg": as_svg(block.figure, synthetic)}
-        return vars(block) | ({"csv": block.as_csv(synthetic)} if isinstance(block, Grid) else {})
+            return {"caption": block.caption, "svg": as_svg(block.draw(), synthetic)}
+        if isinstance(block, Text):
+            return {"text": str(block.text), "style": block.style}
+        grid = cast(Grid, block)
+        return {
+            "caption": str(grid.caption),
+            "header": grid.header,
+            "rows": [[str(cell) for cell in row] for row in grid.rows],
+            "note": str(grid.note),
+            "text_columns": grid.text_columns,
+            "csv": grid.as_csv(synthetic),
+        }
 
     sources = {
         "auc_gains": report.verdict_section,

@@ -2,14 +2,17 @@
 
 import io
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from string import Formatter
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
-from matplotlib.figure import Figure
 
 from topology_recovery.privacy import SMALLEST_CELL, is_small, people
 from topology_recovery.spreadsheets import write_csv
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 HIDDEN = "hidden"
 _LATEX = str.maketrans(
@@ -29,33 +32,78 @@ _LATEX = str.maketrans(
 
 
 @dataclass(frozen=True)
-class Results:
-    """A release's content."""
-
-    manifest: Mapping[str, Any]
-    table: Callable[[str], pl.DataFrame]
-
-    def facts(self, asset: str) -> dict[str, Any]:
-        return dict(self.manifest["assets"][asset]["facts"])
-
-    def shortfall(self, asset: str) -> str | None:
-        reason: str | None = self.manifest["assets"][asset]["shortfall"]
-        return reason
+class Sources:
+    tables: set[str] = field(default_factory=set)
+    assets: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
-class Text:
+class Results:
+    """A release's content, which notes in `sources` what is read from it."""
+
+    manifest: Mapping[str, Any]
+    load: Callable[[str], pl.DataFrame]
+    sources: Sources = field(default_factory=Sources)
+
+    def table(self, name: str) -> pl.DataFrame:
+        self.sources.tables.add(name)
+        self.sources.assets.add(self.manifest["tables"][name]["asset"])
+        return self.load(name)
+
+    def asset(self, name: str) -> dict[str, Any]:
+        self.sources.assets.add(name)
+        return dict(self.manifest["assets"][name])
+
+    def facts(self, asset: str) -> dict[str, Any]:
+        return dict(self.asset(asset)["facts"])
+
+    def shortfall(self, asset: str) -> str | None:
+        reason: str | None = self.asset(asset)["shortfall"]
+        return reason
+
+
+class Sentence(str):
+    """Text that keeps track of its numbers. Their names in the template become their ids."""
+
+    parts: list[tuple[str, str | None]]
+
+    def __new__(cls, template: str, **numbers: object) -> "Sentence":
+        parts: list[tuple[str, str | None]] = []
+        for literal, name, layout, _ in Formatter().parse(template):
+            parts.append((literal, None))
+            if name:
+                parts.append((format(numbers[name], layout or ""), name))
+        sentence = super().__new__(cls, "".join(text for text, _ in parts))
+        sentence.parts = parts
+        return sentence
+
+
+@dataclass(frozen=True)
+class Block:
+    """`key` begins the ids of its numbers, so it must outlast any change of wording."""
+
+    key: str
+    sources: Sources = field(default_factory=Sources, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Text(Block):
     text: str
     style: str = ""  # "missing" for an analysis that lacks data
 
 
 @dataclass(frozen=True)
-class Grid:
+class Grid(Block):
+    """The first `naming_columns` cells name a row, and are its part of an id unless `row_keys`
+    gives one that is shorter or more lasting."""
+
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     note: str = ""
     text_columns: int = 1
+    naming_columns: int = 1
+    row_keys: Sequence[str] = ()
 
     def as_csv(self, synthetic: bool) -> str:
         stream, marks = io.StringIO(), (["data"], ["synthetic"]) if synthetic else ([], [])
@@ -84,12 +132,9 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Plot:
+class Plot(Block):
     caption: str
-    figure: Figure
-
-
-Block = Text | Grid | Plot
+    draw: Callable[[], "Figure"]  # not called to list the ids, since drawing takes seconds
 
 
 @dataclass(frozen=True)
@@ -98,8 +143,32 @@ class Section:
     blocks: list[Block] = field(default_factory=list)
 
 
-def missing(reason: str) -> Text:
-    return Text(reason, "missing")
+B = TypeVar("B", bound=Block)
+
+
+def traced(build: Callable[[Results], B]) -> Callable[[Results], B]:
+    """Give a block the sources that were read to build it. Its builder is handed nothing else."""
+
+    def with_sources(results: Results) -> B:
+        own = replace(results, sources=Sources())
+        return replace(build(own), sources=own.sources)
+
+    return with_sources
+
+
+def missing(results: Results, asset: str) -> list[Block]:
+    """Why an asset has no results, if it has none."""
+    reason, sources = results.shortfall(asset), Sources(assets={asset})
+    return [Text(f"missing.{asset}", reason, "missing", sources=sources)] if reason else []
+
+
+def too_few(results: Results, table: str) -> list[Block]:
+    """That a table has too few users for anything about them to be shown, if it has."""
+    reason = f"Results need {SMALLEST_CELL} users to be shown."
+    own = replace(results, sources=Sources())
+    if len(own.table(table)) >= SMALLEST_CELL:
+        return []
+    return [Text(f"missing.{table}", reason, "missing", sources=own.sources)]
 
 
 def number(value: Any, digits: int = 2, sign: bool = False) -> str:
@@ -136,7 +205,8 @@ def count_rows(counts: Mapping[str, int]) -> list[list[str]]:
     return [[words(name), cell] for name, cell in shown.items()]
 
 
-def flow(caption: str, rules: pl.DataFrame, included: int, note: str) -> Grid:
+def flow(key: str, caption: str, rules: pl.DataFrame, included: int, note: str) -> Grid:
     """The starting total is left out, or a suppressed count could be had by subtraction."""
     rows = [[f"Left out: {rule}", people(removed)] for rule, removed in rules.rows()]
-    return Grid(caption, ["", "Authors"], [*rows, ["Included", people(included)]], note)
+    rows.append(["Included", people(included)])
+    return Grid(key, caption, ["", "Authors"], rows, note, row_keys=[*rules["rule"], "included"])

@@ -1,5 +1,6 @@
 """The report's sections on patterns and transitions."""
 
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -12,11 +13,13 @@ from topology_recovery.release.blocks import (
     Plot,
     Results,
     Section,
+    Sentence,
     Text,
     interval,
     missing,
     number,
     probability,
+    traced,
     words,
 )
 from topology_recovery.release.plots import pattern_shares
@@ -70,49 +73,68 @@ def _check_row(row: dict[str, Any]) -> list[str]:
     ]
 
 
+@traced
+def _frequent(results: Results) -> Text:
+    facts = results.facts("patterns")
+    sentence = Sentence(
+        "{frequent} patterns are frequent. {significant} of them differ between the groups at "
+        "q < 0.05, at equal activity. After shuffling each user's windows, {significant_shuffled} "
+        "do: that many need nothing of the order in which things happened.",
+        frequent=len(results.table("patterns")),
+        significant=facts["with q under 0.05"],
+        significant_shuffled=facts["the same with shuffled windows"],
+    )
+    return Text("patterns", sentence)
+
+
+@traced
+def _shares_plot(results: Results) -> Plot:
+    draw = partial(pattern_shares, results.table("patterns"))
+    return Plot("plot.patterns", "The patterns whose shares differ most.", draw)
+
+
+def _shown(results: Results) -> list[dict[str, Any]]:
+    patterns = results.table("patterns").with_row_index()
+    return patterns.sort("p_value", "index").head(PATTERNS_SHOWN).sort("index").to_dicts()
+
+
+@traced
+def _patterns(results: Results) -> Grid:
+    rows = [pattern_row(row) for row in _shown(results)]
+    return Grid(
+        "patterns",
+        Sentence("The {shown} patterns with the smallest p-values", shown=len(rows)),
+        ["Stages", "Recovery", "Deterioration", "Positivity", "q", "Impact"],
+        rows,
+        "Positivity is the recovery share less the deterioration share. Impact compares "
+        "the balance of positive and negative patterns before and after, with a 95% "
+        "interval; it is unclear where that interval holds zero or cannot be had.",
+    )
+
+
+@traced
+def _retests(results: Results) -> Grid:
+    return Grid(
+        "retests",
+        "The same patterns, tested again",
+        ["Stages", "Positivity, first half alone", "Without early crisis", "Order matters"],
+        [_check_row(row) for row in _shown(results)],
+        "The groups are defined by the second half, so only the first half can be said "
+        "to come before them. Without early crisis: leaving out users already in a crisis "
+        "community in the first half, where that is known and leaves 20 in each group. "
+        "Order matters: positivity differs from that of the same stages shuffled.",
+    )
+
+
 def patterns_section(results: Results) -> Section:
-    title = "Behaviour: patterns"
-    if reason := results.shortfall("patterns"):
-        return Section(title, [missing(reason)])
-    patterns, facts = results.table("patterns"), results.facts("patterns")
-    shown = (
-        patterns.with_row_index()
-        .sort("p_value", "index")
-        .head(PATTERNS_SHOWN)
-        .sort("index")
-        .to_dicts()
-    )
     return Section(
-        title,
-        [
-            Text(
-                f"{len(patterns)} patterns are frequent. {facts['with q under 0.05']} of them "
-                "differ between the groups at q < 0.05, at equal activity. After shuffling each "
-                f"user's windows, {facts['the same with shuffled windows']} do: that many need "
-                "nothing of the order in which things happened."
-            ),
-            Plot("The patterns whose shares differ most.", pattern_shares(patterns)),
-            Grid(
-                f"The {len(shown)} patterns with the smallest p-values",
-                ["Stages", "Recovery", "Deterioration", "Positivity", "q", "Impact"],
-                [pattern_row(row) for row in shown],
-                "Positivity is the recovery share less the deterioration share. Impact compares "
-                "the balance of positive and negative patterns before and after, with a 95% "
-                "interval; it is unclear where that interval holds zero or cannot be had.",
-            ),
-            Grid(
-                "The same patterns, tested again",
-                ["Stages", "Positivity, first half alone", "Without early crisis", "Order matters"],
-                [_check_row(row) for row in shown],
-                "The groups are defined by the second half, so only the first half can be said "
-                "to come before them. Without early crisis: leaving out users already in a crisis "
-                "community in the first half, where that is known and leaves 20 in each group. "
-                "Order matters: positivity differs from that of the same stages shuffled.",
-            ),
-        ],
+        "Behaviour: patterns",
+        missing(results, "patterns")
+        or [_frequent(results), _shares_plot(results), _patterns(results), _retests(results)],
     )
 
 
+@traced
 def _rates(results: Results) -> Grid:
     moves = results.table("stage_transitions")
     stages = results.table("stage_summaries")["stage"].unique().sort().to_list()
@@ -126,9 +148,11 @@ def _rates(results: Results) -> Grid:
         }
         rows.append([group, str(stage), *(rates.get(to, "0%") for to in stages)])
     note = "A row's departures add up to 100%. A dot is a hidden cell."
-    return Grid("Transition rates", ["Group", "From", *(f"To {s}" for s in stages)], rows, note, 2)
+    header = ["Group", "From", *(f"To {stage}" for stage in stages)]
+    return Grid("rates", "Transition rates", header, rows, note, text_columns=2, naming_columns=2)
 
 
+@traced
 def _triggers(results: Results) -> Grid:
     changes = results.table("trigger_variables").filter(pl.col("users") >= SMALLEST_CELL)
     terms = results.table("trigger_terms").filter(pl.col("z").abs() >= 2)
@@ -167,12 +191,12 @@ def _triggers(results: Results) -> Grid:
         "Words losing share",
         "Users",
     ]
-    return Grid("Triggers at the most common transitions", header, rows, note, 4)
+    return Grid("triggers", "Triggers at the most common transitions", header, rows, note, 4)
 
 
 def transitions_section(results: Results) -> Section:
     title = "Behaviour: transitions"
-    if reason := results.shortfall("stage_transitions"):
-        return Section(title, [missing(reason)])
+    if lacking := missing(results, "stage_transitions"):
+        return Section(title, lacking)
     blocks: list[Block] = [grid for grid in (_rates(results), _triggers(results)) if grid.rows]
     return Section(title, blocks)

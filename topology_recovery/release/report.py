@@ -1,8 +1,9 @@
 """The report: one page of aggregates that needs no network."""
 
 import base64
-import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -12,7 +13,8 @@ from topology_recovery.release.behavior_report import (
     scorers_section,
     stages_section,
 )
-from topology_recovery.release.blocks import Block, Grid, Results, Section, Text
+from topology_recovery.release.blocks import Block, Grid, Results, Section, Sources, Text, traced
+from topology_recovery.release.numbers import cell_pieces, pieces, slug, text_pieces
 from topology_recovery.release.pattern_report import patterns_section, transitions_section
 from topology_recovery.release.plots import as_svg
 from topology_recovery.release.topology_report import (
@@ -47,7 +49,8 @@ def _data_url(text: str, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(text.encode()).decode()}"
 
 
-def _provenance(results: Results) -> Section:
+@traced
+def _release(results: Results) -> Grid:
     manifest = results.manifest
     files = results.table("input_files")
     rows = [
@@ -57,30 +60,38 @@ def _provenance(results: Results) -> Section:
         ["Malformed lines", f"{files['rows_rejected'].sum():,}"],
         ["topology-recovery", manifest["software"]["topology-recovery"]],
     ]
-    blocks: list[Block] = [
-        Text(message, "missing")
-        for asset in manifest["assets"].values()
-        for message in asset["warnings"].values()
-    ]
     note = (
         "manifest.json has the checksums, settings, model revisions and versions behind each table."
     )
-    return Section("Provenance", [*blocks, Grid("This release", ["", ""], rows, note, 2)])
+    return Grid("release", "This release", ["", ""], rows, note, 2)
+
+
+def _provenance(results: Results) -> Section:
+    warnings: list[Block] = [
+        Text(f"warning.{name}.{check}", message, "missing", sources=Sources(assets={name}))
+        for name, asset in results.manifest["assets"].items()
+        for check, message in asset["warnings"].items()
+    ]
+    return Section("Provenance", [*warnings, _release(results)])
 
 
 def without_repeats(sections: list[Section]) -> list[Section]:
     """A reason for missing results is given once, where it first applies."""
-    seen: list[Block] = []
+    seen: list[str] = []
     kept = []
     for section in sections:
-        blocks = [b for b in section.blocks if not (isinstance(b, Text) and b in seen)]
-        seen += [block for block in blocks if isinstance(block, Text)]
+        blocks = [b for b in section.blocks if not (isinstance(b, Text) and b.text in seen)]
+        seen += [block.text for block in blocks if isinstance(block, Text)]
         if blocks:
             kept.append(Section(section.title, blocks))
     return kept
 
 
-def render_report(results: Results) -> str:
+def report_sections(results: Results) -> list[Section]:
+    return without_repeats([build(results) for build in (*SECTIONS, _provenance)])
+
+
+def render_report(manifest: Mapping[str, Any], sections: list[Section]) -> str:
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -91,12 +102,12 @@ def render_report(results: Results) -> str:
     environment.filters |= {
         "data_url": _data_url,
         "svg": as_svg,
-        "slug": lambda text: re.sub(r"\W+", "-", text.lower()).strip("-")[:60],
+        "slug": slug,
+        "pieces": pieces,
+        "text_pieces": text_pieces,
+        "cell_pieces": cell_pieces,
         "kind": lambda block: type(block).__name__,
     }
-    sections = [build(results) for build in (*SECTIONS, _provenance)]
     return environment.get_template("report.html").render(
-        manifest=results.manifest,
-        synthetic=results.manifest["synthetic"],
-        sections=without_repeats(sections),
+        manifest=manifest, synthetic=manifest["synthetic"], sections=sections
     )

@@ -1,5 +1,7 @@
 """The report's sections on trajectories."""
 
+from functools import partial
+
 import polars as pl
 
 from topology_recovery.privacy import SMALLEST_CELL, people
@@ -9,12 +11,15 @@ from topology_recovery.release.blocks import (
     Plot,
     Results,
     Section,
+    Sentence,
     Text,
     count_rows,
     flow,
     missing,
     number,
     spread,
+    too_few,
+    traced,
 )
 from topology_recovery.release.plots import (
     FEATURE_TITLES,
@@ -25,48 +30,63 @@ from topology_recovery.release.plots import (
 )
 
 
+@traced
+def _cohort_flow(results: Results) -> Grid:
+    note = Sentence(
+        "Posts by deleted accounts ({deleted_posts}) have no author to follow.",
+        deleted_posts=people(results.facts("cohort")["posts by deleted accounts"]),
+    )
+    included = len(results.table("cohort"))
+    return flow("cohort", "Cohort flow", results.table("cohort_flow"), included, note)
+
+
+@traced
+def _posts(results: Results) -> Text:
+    facts = results.facts("embeddings")
+    sentence = Sentence(
+        "The cohort wrote {count:,} posts. {encoder} read up to {max_tokens:,} tokens of each, "
+        "which cut {share_cut:.1%} of them short.",
+        count=results.table("cohort")["post_count"].sum(),
+        encoder=facts["encoder"]["name"],
+        max_tokens=facts["encoder"]["max_tokens"],
+        share_cut=facts["share cut"],
+    )
+    return Text("posts", sentence)
+
+
+@traced
+def _labels(results: Results) -> Grid:
+    counts = results.facts("improvement_labels")["users"]
+    return Grid(
+        "labels",
+        "Self-reported improvement",
+        ["Label", "Users"],
+        count_rows({k: counts.get(k, 0) for k in ("improved", "not_improved", "excluded")}),
+        "Improved: a first-person, affirmed statement in the last fifth of a user's posts "
+        "and none in the first fifth. Excluded: one in the first fifth.",
+    )
+
+
 def cohort_section(results: Results) -> Section:
-    blocks: list[Block] = []
-    cohort, rules = results.table("cohort"), results.table("cohort_flow")
-    if len(rules):
-        deleted = results.facts("cohort")["posts by deleted accounts"]
-        note = f"Posts by deleted accounts ({people(deleted)}) have no author to follow."
-        blocks.append(flow("Cohort flow", rules, len(cohort), note))
-    if reason := results.shortfall("cohort"):
-        return Section("Trajectories: the cohort", [*blocks, missing(reason)])
-    if len(cohort) >= SMALLEST_CELL:
-        facts = results.facts("embeddings")
-        blocks.append(
-            Text(
-                f"The cohort wrote {cohort['post_count'].sum():,} posts. "
-                f"{facts['encoder']['name']} read up to {facts['encoder']['max_tokens']:,} tokens "
-                f"of each, which cut {facts['share cut']:.1%} of them short."
-            )
-        )
-        counts = results.facts("improvement_labels")["users"]
-        blocks.append(
-            Grid(
-                "Self-reported improvement",
-                ["Label", "Users"],
-                count_rows({k: counts.get(k, 0) for k in ("improved", "not_improved", "excluded")}),
-                "Improved: a first-person, affirmed statement in the last fifth of a user's posts "
-                "and none in the first fifth. Excluded: one in the first fifth.",
-            )
-        )
+    blocks: list[Block] = [_cohort_flow(results)] if len(results.table("cohort_flow")) else []
+    if lacking := missing(results, "cohort"):
+        blocks += lacking
+    elif not too_few(results, "cohort"):
+        blocks += [_posts(results), _labels(results)]
     return Section("Trajectories: the cohort", blocks)
 
 
-def features_section(results: Results) -> Section:
-    title = "Trajectories: the features"
-    if reason := results.shortfall("topological_features"):
-        return Section(title, [missing(reason)])
-    labels = results.table("improvement_labels")
-    users = results.table("topological_features").join(labels, "user_id")
-    if len(users) < SMALLEST_CELL:
-        return Section(title, [missing(f"Results need {SMALLEST_CELL} users to be shown.")])
+@traced
+def _features(results: Results) -> Grid:
+    users = results.table("topological_features")
+    titles = {
+        column: title
+        for column, title in (FEATURE_TITLES | FURTHER_TITLES).items()
+        if users[column].count() >= SMALLEST_CELL
+    }
     rows = [
         [
-            name,
+            title,
             spread(users[column].mean(), users[column].std(), 3),
             number(users[f"{column}_sd"].mean(), 3) if column in FEATURE_TITLES else "–",
             number(
@@ -75,40 +95,59 @@ def features_section(results: Results) -> Section:
                 ).item()
             ),
         ]
-        for column, name in (FEATURE_TITLES | FURTHER_TITLES).items()
-        if users[column].count() >= SMALLEST_CELL
+        for column, title in titles.items()
     ]
-    archetypes = {
-        name: (users["archetype"] == name).sum() for name in ("looping", "flaring", "mixed")
-    }
+    return Grid(
+        "features",
+        "The features in the whole cohort",
+        ["Feature", "Mean ± SD", "A user's SD over seeds", "Spearman with post count"],
+        rows,
+        "Size-adjusted values are percentiles among users with as many posts. The trend "
+        "and the return rate are z-scores against shuffles of a user's own posts.",
+        row_keys=list(titles),
+    )
+
+
+@traced
+def _histograms(results: Results) -> Plot:
+    labels = results.table("improvement_labels")
+    return Plot(
+        "plot.features",
+        f"Features by label. Bins of under five users, and labels of under {HISTOGRAM_USERS}, "
+        "are left out.",
+        partial(feature_histograms, results.table("topological_features").join(labels, "user_id")),
+    )
+
+
+@traced
+def _curves(results: Results) -> Plot:
+    labels = results.table("improvement_labels")
     curves = (
         results.table("betti_curves")
         .join(labels.filter(pl.len().over("label") >= SMALLEST_CELL), "user_id")
         .group_by("label", "scale")
         .agg(pl.col("^betti_.$").sort().mean())
     )
+    return Plot("plot.betti", "Betti curves over scale, by label.", partial(betti_curves, curves))
+
+
+@traced
+def _archetypes(results: Results) -> Grid:
+    found = results.table("topological_features")["archetype"]
+    return Grid(
+        "archetypes",
+        "Archetypes",
+        ["Archetype", "Users"],
+        count_rows({name: int((found == name).sum()) for name in ("looping", "flaring", "mixed")}),
+        "Looping or flaring: that size-adjusted feature leads the other by 25 percentiles. "
+        "These are relative to this cohort, so any cohort has some of each.",
+    )
+
+
+def features_section(results: Results) -> Section:
     return Section(
-        title,
-        [
-            Grid(
-                "The features in the whole cohort",
-                ["Feature", "Mean ± SD", "A user's SD over seeds", "Spearman with post count"],
-                rows,
-                "Size-adjusted values are percentiles among users with as many posts. The trend "
-                "and the return rate are z-scores against shuffles of a user's own posts.",
-            ),
-            Plot(
-                f"Features by label. Bins of under five users, and labels of under "
-                f"{HISTOGRAM_USERS}, are left out.",
-                feature_histograms(users),
-            ),
-            Plot("Betti curves over scale, by label.", betti_curves(curves)),
-            Grid(
-                "Archetypes",
-                ["Archetype", "Users"],
-                count_rows({name: int(count) for name, count in archetypes.items()}),
-                "Looping or flaring: that size-adjusted feature leads the other by 25 percentiles. "
-                "These are relative to this cohort, so any cohort has some of each.",
-            ),
-        ],
+        "Trajectories: the features",
+        missing(results, "topological_features")
+        or too_few(results, "topological_features")
+        or [_features(results), _histograms(results), _curves(results), _archetypes(results)],
     )

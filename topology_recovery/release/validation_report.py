@@ -1,5 +1,6 @@
 """The report's sections on whether the trajectories say anything about improvement."""
 
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -7,17 +8,18 @@ import polars as pl
 from topology_recovery.privacy import SMALLEST_CELL, is_small, people
 from topology_recovery.release.blocks import (
     HIDDEN,
-    Block,
     Grid,
     Plot,
     Results,
     Section,
+    Sentence,
     Text,
     interval,
     missing,
     number,
     probability,
     spread,
+    traced,
     words,
 )
 from topology_recovery.release.plots import (
@@ -29,6 +31,7 @@ from topology_recovery.release.plots import (
 
 NOT_RUN = "not run"
 METRICS = {"accuracy": "Accuracy", "f1": "F1", "auc": "AUC", "precision": "Precision"}
+TABLE_1_HEADER = ["Feature set", *METRICS.values(), "AUC gain over activity"]
 # Table 1's rows, with the AUC that the paper gives.
 TABLE_1 = {
     "majority": None,
@@ -66,11 +69,14 @@ def _estimate(rows: pl.DataFrame, digits: int = 2) -> str:
     return interval(value, low, high, digits)
 
 
-def verdict_section(results: Results) -> Section:
+@traced
+def _verdict(results: Results) -> Text:
     verdict = results.facts("validation_metrics").get("verdict", "too few users to tell")
-    blocks: list[Block] = [Text(_MEANINGS[verdict], "verdict")]
-    if reason := results.shortfall("validation_metrics"):
-        return Section("Verdict", [*blocks, missing(reason)])
+    return Text("verdict", _MEANINGS[verdict], "verdict")
+
+
+@traced
+def _gain(results: Results) -> Text:
     gain = results.table("auc_gains").filter(
         baseline="activity_sentiment", split="cross_validation"
     )
@@ -78,12 +84,20 @@ def verdict_section(results: Results) -> Section:
     without, with_ = (
         aucs.filter(feature_set=gain[c].item())["mean"].item() for c in ("baseline", "feature_set")
     )
-    sentence = (
-        f"Out-of-fold AUC is {without:.2f} from activity and sentiment, and {with_:.2f} with the "
-        f"three topological features added. The difference, with its 95% interval, is "
-        f"{_estimate(gain)}."
+    sentence = Sentence(
+        "Out-of-fold AUC is {auc_without:.2f} from activity and sentiment, and {auc_with:.2f} "
+        "with the three topological features added. The difference, with its 95% interval, is "
+        "{auc_gain}.",
+        auc_without=without,
+        auc_with=with_,
+        auc_gain=_estimate(gain),
     )
-    return Section("Verdict", [*blocks, Text(sentence)])
+    return Text("verdict", sentence)
+
+
+def verdict_section(results: Results) -> Section:
+    evidence = missing(results, "validation_metrics") or [_gain(results)]
+    return Section("Verdict", [_verdict(results), *evidence])
 
 
 def _difference_row(rows: pl.DataFrame, feature: str, title: str) -> list[str]:
@@ -97,60 +111,67 @@ def _difference_row(rows: pl.DataFrame, feature: str, title: str) -> list[str]:
     return [title, *cells, PUBLISHED_D.get(feature, "–")]
 
 
-def associations_section(results: Results) -> Section:
-    title = "Trajectories: features against the label"
-    if reason := results.shortfall("feature_statistics"):
-        return Section(title, [missing(reason)])
+@traced
+def _differences(results: Results) -> Grid:
     statistics = results.table("feature_statistics")
-    differences = [
-        _difference_row(rows, feature, name)
+    differences = {
+        feature: _difference_row(rows, feature, name)
         for feature, name in (FEATURE_TITLES | FURTHER_TITLES).items()
         if len(rows := statistics.filter(feature=feature, subgroup="all"))
-    ]
+    }
+    return Grid(
+        "differences",
+        "Improved against not improved (section 4.1)",
+        [
+            "Feature",
+            "Improved",
+            "Not improved",
+            "Cohen's d",
+            "Welch's p",
+            "Adjusted d",
+            "Adjusted p",
+            "Published d",
+        ],
+        list(differences.values()),
+        "Means ± SD, and 95% intervals in brackets. Adjusted: for post count and span. "
+        "The p-values are not corrected for the number of features. The paper gives "
+        "0.23 ± 0.14 against 0.41 ± 0.18 for LP, and 0.67 ± 0.19 against 0.52 ± 0.21 for "
+        "FI, which imply d = -1.08 and 0.74, not the values that it prints.",
+        row_keys=list(differences),
+    )
+
+
+@traced
+def _velocity(results: Results) -> Grid:
+    statistics = results.table("feature_statistics").filter(feature="recovery_velocity")
     measures = [
         ("Correlation with improvement", "all", "correlation", "0.43 [0.40, 0.46]"),
         ("Odds ratio of the top quartile", "all", "top_quartile_odds_ratio", "3.21 [2.78, 3.71]"),
         ("Cohen's d where sentiment is stable", "stable_sentiment", "cohens_d", "0.34"),
     ]
-    velocity = []
+    velocity = {}
     for name, subgroup, statistic, published in measures:
-        rows = statistics.filter(
-            feature="recovery_velocity", subgroup=subgroup, statistic=statistic
-        )
+        rows = statistics.filter(subgroup=subgroup, statistic=statistic)
         cells = [
             _estimate(rows.filter(adjusted=a)) if len(rows) else "too few users"
             for a in (False, True)
         ]
-        velocity.append([name, *cells, published])
+        velocity[statistic] = [name, *cells, published]
+    return Grid(
+        "velocity",
+        "Semantic Recovery Velocity (section 4.2)",
+        ["Measure", "This study", "Adjusted", "Published"],
+        list(velocity.values()),
+        "Stable: sentiment moved by at most 0.1 SD from a user's early half to their late "
+        "half. That row needs ten such users of each label.",
+        row_keys=list(velocity),
+    )
+
+
+def associations_section(results: Results) -> Section:
     return Section(
-        title,
-        [
-            Grid(
-                "Improved against not improved (section 4.1)",
-                [
-                    "Feature",
-                    "Improved",
-                    "Not improved",
-                    "Cohen's d",
-                    "Welch's p",
-                    "Adjusted d",
-                    "Adjusted p",
-                    "Published d",
-                ],
-                differences,
-                "Means ± SD, and 95% intervals in brackets. Adjusted: for post count and span. "
-                "The p-values are not corrected for the number of features. The paper gives "
-                "0.23 ± 0.14 against 0.41 ± 0.18 for LP, and 0.67 ± 0.19 against 0.52 ± 0.21 for "
-                "FI, which imply d = -1.08 and 0.74, not the values that it prints.",
-            ),
-            Grid(
-                "Semantic Recovery Velocity (section 4.2)",
-                ["Measure", "This study", "Adjusted", "Published"],
-                velocity,
-                "Stable: sentiment moved by at most 0.1 SD from a user's early half to their late "
-                "half. That row needs ten such users of each label.",
-            ),
-        ],
+        "Trajectories: features against the label",
+        missing(results, "feature_statistics") or [_differences(results), _velocity(results)],
     )
 
 
@@ -168,36 +189,44 @@ def _table_1(results: Results, split: str) -> list[list[str]]:
     return rows
 
 
+@traced
+def _cross_validation(results: Results) -> Grid:
+    rows = zip(_table_1(results, "cross_validation"), TABLE_1.values(), strict=True)
+    return Grid(
+        "table1",
+        "Table 1: mean ± SD over folds",
+        [*TABLE_1_HEADER, "Published AUC"],
+        [[*row, number(published)] for row, published in rows],
+        "The paper labels 6,233 of its 15,847 users and does not say how, so class balance, "
+        "accuracy, F1 and precision cannot be compared with its table. Read every row against "
+        "activity: people who post more have more chances to match a phrase. The fine-tuned "
+        "row comes from the experiment fine_tuned.",
+    )
+
+
+@traced
+def _auc_plot(results: Results) -> Plot:
+    metrics = results.table("validation_metrics")
+    return Plot("plot.auc", "AUC by feature set.", partial(auc_by_feature_set, metrics))
+
+
+@traced
+def _holdout(results: Results) -> Grid:
+    note = Sentence(
+        "Trained on users who last posted before {test_from}, whose posts alone shaped the "
+        "projection and the topics; tested on the others. The paper gives an AUC of 0.79.",
+        test_from=results.facts("holdout_features")["test from"],
+    )
+    rows = [row for row in _table_1(results, "temporal_holdout") if NOT_RUN not in row]
+    return Grid("holdout", "Temporal holdout", TABLE_1_HEADER, rows, note)
+
+
 def classification_section(results: Results) -> Section:
     title = "Trajectories: predicting self-reported improvement"
-    if reason := results.shortfall("validation_metrics"):
-        return Section(title, [missing(reason)])
-    header = ["Feature set", *METRICS.values(), "AUC gain over activity"]
-    rows = zip(_table_1(results, "cross_validation"), TABLE_1.values(), strict=True)
-    blocks: list[Block] = [
-        Grid(
-            "Table 1: mean ± SD over folds",
-            [*header, "Published AUC"],
-            [[*row, number(published)] for row, published in rows],
-            "The paper labels 6,233 of its 15,847 users and does not say how, so class balance, "
-            "accuracy, F1 and precision cannot be compared with its table. Read every row against "
-            "activity: people who post more have more chances to match a phrase. The fine-tuned "
-            "row comes from the experiment fine_tuned.",
-        ),
-        Plot("AUC by feature set.", auc_by_feature_set(results.table("validation_metrics"))),
-    ]
-    if reason := results.shortfall("holdout_features"):
-        return Section(title, [*blocks, missing(reason)])
-    holdout = Grid(
-        "Temporal holdout",
-        header,
-        [row for row in _table_1(results, "temporal_holdout") if NOT_RUN not in row],
-        "Trained on users who last posted before "
-        f"{results.facts('holdout_features')['test from']}, "
-        "whose posts alone shaped the projection and the topics; tested on the others. The paper "
-        "gives an AUC of 0.79.",
-    )
-    return Section(title, [*blocks, holdout])
+    if lacking := missing(results, "validation_metrics"):
+        return Section(title, lacking)
+    holdout = missing(results, "holdout_features") or [_holdout(results)]
+    return Section(title, [_cross_validation(results), _auc_plot(results), *holdout])
 
 
 def _proxy_cells(row: dict[str, Any], labels_hidden: bool, controls_hidden: bool) -> list[str]:
@@ -219,10 +248,8 @@ def _has_small_part(shares: pl.DataFrame) -> bool:
     return any(map(is_small, counts))
 
 
-def proxies_section(results: Results) -> Section:
-    title = "Trajectories: other signs of improvement"
-    if reason := results.shortfall("proxies"):
-        return Section(title, [missing(reason)])
+@traced
+def _proxies(results: Results) -> Grid:
     proxies = results.table("proxies")
     labels = results.facts("improvement_labels")["users"]
     small_label = any(is_small(labels.get(label, 0)) for label in ("improved", "not_improved"))
@@ -252,7 +279,16 @@ def proxies_section(results: Results) -> Section:
         "fifth proxy, the temporal holdout, is in the section above."
     )
     header = ["Proxy", "Measure", "Estimate", "Users", "Published"]
-    return Section(title, [Grid("Proxies (section 3.6)", header, rows, note, text_columns=2)])
+    keys = [proxy if measure in absent.values() else measure for proxy, measure, *_ in rows]
+    caption = "Proxies (section 3.6)"
+    return Grid(
+        "proxies", caption, header, rows, note, text_columns=2, naming_columns=2, row_keys=keys
+    )
+
+
+def proxies_section(results: Results) -> Section:
+    title = "Trajectories: other signs of improvement"
+    return Section(title, missing(results, "proxies") or [_proxies(results)])
 
 
 def _correlation_cells(rows: pl.DataFrame) -> list[str]:
@@ -265,35 +301,44 @@ def _correlation_cells(rows: pl.DataFrame) -> list[str]:
     return cells
 
 
-def robustness_section(results: Results) -> Section:
-    title = "Trajectories: robustness"
-    if reason := results.shortfall("robustness"):
-        return Section(title, [missing(reason)])
-    found, rows = results.table("robustness"), []
+@traced
+def _robustness(results: Results) -> Grid:
+    found = results.table("robustness")
     own = results.table("feature_statistics").filter(subgroup="all", statistic="correlation")
-    rows.append(["This study's settings", *_correlation_cells(own)])
+    rows = {"this study": ["This study's settings", *_correlation_cells(own)]}
     for experiment, waiting in results.facts("robustness")["not run"].items():
         done = found.filter(experiment=experiment)
         if experiment == "umap_grid":
             count = done["configuration"].n_unique()
-            name = f"UMAP grid, {count} of {count + len(waiting)} configurations"
-            rows.append([name, *(_correlation_cells(done) if count else [NOT_RUN] * 6)])
+            finished = f"{count} of {count + len(waiting)} configurations"
+            title = Sentence("UMAP grid, {grid_finished}", grid_finished=finished)
+            rows[experiment] = [title, *(_correlation_cells(done) if count else [NOT_RUN] * 6)]
             continue
         for (name,), cells in done.group_by("configuration", maintain_order=True):
-            rows.append([name, *_correlation_cells(cells)])
-        rows += [[name, *[NOT_RUN] * 6] for name in waiting]
-    table = Grid(
+            rows[name] = [name, *_correlation_cells(cells)]
+        rows |= {name: [name, *[NOT_RUN] * 6] for name in waiting}
+    return Grid(
+        "robustness",
         "Correlation with improvement (section 4.4)",
         ["Configuration", *(f"{f}{a}" for f in ("LP", "FI", "SRV") for a in ("", ", adjusted"))],
-        rows,
+        list(rows.values()),
         "The grid shows the mean and range. With PCA, FI is taken in each trajectory's own first "
         "three principal axes. The paper gives sizes of 0.38 to 0.47 for LP over the grid, 0.39 "
         "with PCA, and 0.36, 0.40 and 0.43 with BERT, MPNet and MentalBERT. Start these with the "
         "experiment command; new data or settings return them to not run.",
+        row_keys=list(rows),
     )
-    plots = (
-        [Plot("Each configuration's correlations.", robustness_correlations(found))]
-        if len(found)
-        else []
-    )
-    return Section(title, [table, *plots])
+
+
+@traced
+def _robustness_plot(results: Results) -> Plot:
+    draw = partial(robustness_correlations, results.table("robustness"))
+    return Plot("plot.robustness", "Each configuration's correlations.", draw)
+
+
+def robustness_section(results: Results) -> Section:
+    title = "Trajectories: robustness"
+    if lacking := missing(results, "robustness"):
+        return Section(title, lacking)
+    plots = [_robustness_plot(results)] if len(results.table("robustness")) else []
+    return Section(title, [_robustness(results), *plots])

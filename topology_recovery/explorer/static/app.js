@@ -8,7 +8,7 @@ import { patternView } from "./patterns.js";
 import { personView } from "./person.js";
 import { progressionView } from "./progression.js";
 import { stageView } from "./stages.js";
-import { SELECTIONS, address, load, request, state, update } from "./state.js";
+import { SELECTIONS, address, forgetAnswers, load, request, state, update } from "./state.js";
 import { validationView } from "./validation.js";
 
 const TABS = { behavior: "Behaviour", cohort: "Trajectories", person: "Person", validation: "Validation" };
@@ -91,12 +91,21 @@ function report(error) {
   problem.hidden = false;
 }
 
+/** Whether a release is still there. What was loaded from a withdrawn one must not be shown again. */
+async function isListed(release) {
+  const listed = await request("api/releases").catch(() => null), found = listed?.releases.some(({ id }) => id === release);
+  library = listed ?? library;
+  if (!found) forgetAnswers();
+  return found;
+}
+
 async function render() {
   const turn = ++latest, newest = library.releases[0], given = state();
   const tab = Object.hasOwn(TABS, given.tab) ? given.tab : newest.has_behavior ? "behavior" : "cohort";
   const now = { release: newest.id, ...given, tab };
   history.replaceState(null, "", `#${new URLSearchParams(now)}`);
   main.setAttribute("aria-busy", true);
+  await isListed(now.release);
   const loaded = await LOADERS[tab](now).catch((error) => ({ error }));
   if (turn !== latest) return;
   const focused = document.activeElement.dataset.key, byKeyboard = document.activeElement.matches(":focus-visible");
@@ -113,5 +122,5 @@ async function render() {
 
 for (const event of ["statechange", "hashchange"]) addEventListener(event, render);
 addEventListener("keydown", (event) => event.key === "Escape" && hideTooltip());
-addEventListener("focus", async () => (library = await request("api/releases").catch(() => library)));
+addEventListener("focus", async () => (await isListed(state().release)) || render());
 render();

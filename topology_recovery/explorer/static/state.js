@@ -32,6 +32,8 @@ export async function request(url, options) {
 
 const answers = new Map();
 
+export const forgetAnswers = () => answers.clear();
+
 /** A release never changes, so each answer is asked for once. */
 export function load(route, parameters) {
   const url = address(route, parameters);

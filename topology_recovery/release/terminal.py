@@ -1,0 +1,23 @@
+"""Showing a release's text on a terminal. A release may come from anyone."""
+
+from collections.abc import Iterable, Sequence
+
+
+def printable(text: str) -> str:
+    """Control codes and line breaks are spelled out, so they can neither hide nor forge a line."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def some(names: Iterable[object], most: int | None = 5) -> str:
+    listed = [str(name) for name in names]
+    rest = len(listed) - len(listed[:most])
+    return ", ".join(listed[:most]) + (f" and {rest:,} more" if rest else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def titled(title: str, lines: Sequence[str]) -> list[str]:
+    """An indented passage after a blank line, or nothing if it is empty."""
+    return ["", title, *(f"  {line}" for line in lines)] if lines else []
