@@ -1,0 +1,1 @@
+"""For the reviewer: tracing, checking and comparing releases, without the private study."""

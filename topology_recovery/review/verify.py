@@ -1,0 +1,160 @@
+"""Checking a release from its own folder."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from topology_recovery.assets.code_version import code_version
+from topology_recovery.errors import StudyError
+from topology_recovery.explorer.release import Release
+from topology_recovery.release.manifest import software, software_of
+from topology_recovery.release.terminal import counted, some, titled
+from topology_recovery.review import integrity
+from topology_recovery.review.opening import heading
+from topology_recovery.review.recompute import STEPS
+from topology_recovery.review.rows import compare
+from topology_recovery.review.values import changes
+
+READABLE = "results.duckdb can be read"
+
+Check = Callable[[Release], Iterable[str]]
+
+
+@dataclass
+class Verification:
+    """`lines` does the work, and tells of each check as it ends."""
+
+    release: Release
+    passed: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    _recomputed: set[str] = field(default_factory=set)
+    _private_parts: list[str] = field(default_factory=list)
+
+    @property
+    def holds(self) -> bool:
+        return not (self.failed or self.release.withdrawal)
+
+    def lines(self) -> Iterator[str]:
+        yield from heading(self.release)
+        yield from ["", "Integrity"]
+        yield from self._manifest_checks()
+        if self.release.withdrawal:
+            yield from self._check("the tables are erased", integrity.erased)
+        else:
+            yield from self._check(READABLE, integrity.readable)
+        if READABLE in self.passed:
+            yield from self._table_checks()
+            yield from self._recomputation()
+        yield from ["", self._conclusion()]
+
+    def _check(self, name: str, check: Check) -> Iterator[str]:
+        try:
+            problems = list(check(self.release))
+        # An altered cell can make the science raise anything, and that is a finding.
+        except Exception as error:
+            problems = [str(error) if isinstance(error, StudyError) else f"stopped by {error!r}"]
+        (self.failed if problems else self.passed).append(name)
+        yield f"  {'FAILED' if problems else 'ok':<6}  {name}"
+        yield from (f"            {problem}" for problem in problems)
+
+    def _manifest_checks(self) -> Iterator[str]:
+        for name in ["report.html"] + ["results.duckdb"] * (not self.release.withdrawal):
+            yield from self._check(f"checksum of {name}", partial(integrity.checksum, name=name))
+        if self._has_ids:
+            yield from self._check("release id", integrity.release_id)
+            yield from self._check("report against manifest", integrity.page_numbers)
+        else:
+            yield "  n/a     release id: format 1 does not record all that it is made from"
+
+    @property
+    def _has_ids(self) -> bool:
+        return "numbers" in self.release.manifest or "code" in self.release.manifest
+
+    def _table_checks(self) -> Iterator[str]:
+        tables = counted(len(self.release.manifest["tables"]), "table")
+        numbers = integrity.table_numbers if self._has_ids else integrity.page_without_ids
+        yield from self._check("id within results.duckdb", integrity.about)
+        yield from self._check(f"digests of {tables}", integrity.digests)
+        yield from self._check("stored fits", integrity.fits)
+        yield from self._check("sizes of labels and groups", integrity.counts)
+        yield from self._check("report against tables", numbers)
+
+    def _recomputation(self) -> Iterator[str]:
+        assets = self.release.manifest["assets"]
+        yield from ["", "Recomputed from the stored tables"]
+        ran = [n for n in STEPS if not assets.get(n, {}).get("shortfall") or self._filled_tables(n)]
+        for name in ran:
+            yield from self._check(name, partial(self._recompute, name))
+        lacking = defaultdict(list)
+        for name, asset in assets.items():
+            if asset["shortfall"]:
+                lacking[asset["shortfall"]].append(name)
+        empty = [f"{some(names, None)}: {reason}" for reason, names in lacking.items()]
+        yield from titled("Empty for lack of data", empty)
+        yield from titled("Needs the private study, so taken as stored", self._private())
+        modules = {name: STEPS[name][0] for name in ran if name in assets}
+        yield from titled(
+            "Made by other software, which can explain a failure", self._other_software(modules)
+        )
+
+    def _filled_tables(self, asset: str) -> list[str]:
+        tables = self.release.manifest["tables"]
+        return [name for name, t in tables.items() if t["asset"] == asset and t["rows"]]
+
+    def _recompute(self, name: str, release: Release) -> Iterator[str]:
+        asset = release.asset(name)
+        found = STEPS[name][1](release, asset["settings"])
+        self._recomputed.update(found.tables)
+        self._private_parts += [f"{name}: {part}" for part in found.private]
+        for table, rows in found.tables.items():
+            stored = release.table(table).filter(found.only.get(table, True))
+            # The warehouse stores NaN as null.
+            if wrong := compare(rows.fill_nan(None), stored).describe("too many", "missing"):
+                yield f"{table}: {wrong}"
+        stated = {key: asset["facts"].get(key) for key in found.facts}
+        yield from (f"stated -> recomputed, {change}" for change in changes(stated, found.facts))
+
+    def _private(self) -> list[str]:
+        assets = self.release.manifest["assets"]
+        whole = [n for n, asset in assets.items() if n not in STEPS and not asset["shortfall"]]
+        done = [name for name in STEPS if name in self.passed]
+        parts = [
+            f"{name}: the table {table}"
+            for name in done
+            for table in self._filled_tables(name)
+            if table not in self._recomputed
+        ]
+        fits = [
+            f"{name}: its fit, which may stem from earlier data"
+            for name in integrity.FITTED
+            if name in done
+        ]
+        return [some(whole, None), *sorted([*parts, *self._private_parts, *fits])]
+
+    def _other_software(self, modules: dict[str, str]) -> list[str]:
+        manifest = self.release.manifest
+        stated = {name: manifest["assets"][name]["code"] for name in modules}
+        if "code" in manifest:
+            stated, modules = stated | {"report": manifest["code"]}, modules | {"report": "release"}
+        other = [
+            name
+            for name, module in modules.items()
+            if stated[name] != code_version(f"topology_recovery.assets.{module}")
+        ]
+        libraries = {
+            f"{library} {version} then, and {software()[library]} here"
+            for name in manifest["assets"]
+            for library, version in software_of(manifest, name).items()
+            if software().get(library, version) != version
+        }
+        return [f"other code for: {some(other, None)}"] * bool(other) + sorted(libraries)
+
+    def _conclusion(self) -> str:
+        tally = f"{counted(len(self.passed), 'check')} passed"
+        mark = " (synthetic data)" * self.release.manifest["synthetic"]
+        if self.failed:
+            return f"FAILED{mark}: {some(self.failed, None)}. {tally}."
+        if self.release.withdrawal:
+            return f"WITHDRAWN{mark}: nothing can be recomputed. Of what is left, {tally}."
+        return f"Verified{mark}: {tally}."
