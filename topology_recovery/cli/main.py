@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from topology_recovery import __version__
-from topology_recovery.cli import scorer_commands
+from topology_recovery.cli import review_commands, scorer_commands
 from topology_recovery.errors import StudyError
 from topology_recovery.study import Study
 
@@ -206,6 +206,7 @@ def ui(
     serve(Study.open(folder), port)
 
 
+app.add_typer(review_commands.app)
 app.add_typer(scorer_commands.app)
 
 
