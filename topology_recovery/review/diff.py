@@ -108,6 +108,9 @@ def _assets(before: Manifest, after: Manifest) -> tuple[list[str], list[str], li
             continue
         own = [f"setting {key}" for key in changed_keys(old["settings"], new["settings"])]
         own += [f"its {kind}" for kind in ("files", "models", "code") if old[kind] != new[kind]]
+        if name == "source_files" and before["source_files"] == after["source_files"]:
+            # Its digest of the files changes when they are only copied or touched.
+            own = [reason for reason in own if reason != "its files"]
         parents = some(changed_keys(old["parents"], new["parents"]), None)
         refitted = old["facts"].get("fit_id") != new["facts"].get("fit_id")
         if old["version"] == new["version"]:
