@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from topology_recovery import __version__
-from topology_recovery.cli import operation_commands, scorer_commands
+from topology_recovery.cli import operation_commands, review_commands, scorer_commands
 from topology_recovery.cli.operation_commands import Folder, Yes
 from topology_recovery.errors import StudyError
 from topology_recovery.study import Study
@@ -202,6 +202,7 @@ def ui(
 
 
 app.add_typer(operation_commands.app)
+app.add_typer(review_commands.app)
 app.add_typer(scorer_commands.app)
 
 
