@@ -8,13 +8,14 @@ import polars as pl
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.posts import raw_posts
 from topology_recovery.assets.sources import exclusions, listed_bots
-from topology_recovery.assets.step import Arrays, Step
+from topology_recovery.assets.step import Step
 from topology_recovery.behavior.groups import GROUPS, assign_groups, destinations
 from topology_recovery.behavior.period import Period, busiest_stretch, empty_months
 from topology_recovery.behavior.ready_made import read_variables
 from topology_recovery.behavior.variables import link_posts
 from topology_recovery.digests import file_checksum
 from topology_recovery.errors import NotEnoughData, StudyError
+from topology_recovery.fits import Arrays
 from topology_recovery.ingest.tables import column_name
 from topology_recovery.privacy import SMALLEST_CELL, people
 from topology_recovery.resources.tables import Table

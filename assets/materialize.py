@@ -17,6 +17,7 @@ from topology_recovery.assets.step import Step
 from topology_recovery.digests import digest
 from topology_recovery.errors import NotEnoughData, StudyError
 from topology_recovery.ingest.times import FIRST_MONTH
+from topology_recovery.release.manifest import software
 from topology_recovery.resources.dagster_resources import as_failure
 from topology_recovery.resources.tables import Record, Staged
 
@@ -69,6 +70,7 @@ def compute(step: Step) -> Staged:
         lineage=used
         | {
             "dagster_run_id": step.run_id,
+            "software": software(),
             "computed_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
             "seconds": round(time.monotonic() - started, 2),
         },

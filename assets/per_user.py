@@ -55,7 +55,7 @@ def per_user(
                 ) GROUP BY batch""",
             POINTS_AT_ONCE,
         )
-    with track(task, work["points"].sum()) as advance:
+    with track(task, int(work["points"].sum())) as advance:
         for users in work["users"]:
             batch = warehouse.create_scratch("batch", versions.columns[:1])
             warehouse.append(batch, users.to_frame("user_id"))

@@ -8,7 +8,8 @@ import polars as pl
 from topology_recovery.assets.embeddings import embeddings
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.spaces import load_vectors, sample_texts
-from topology_recovery.assets.step import Arrays, Step
+from topology_recovery.assets.step import Step
+from topology_recovery.fits import Arrays
 from topology_recovery.progress import track
 from topology_recovery.resources import checkpoints
 from topology_recovery.resources.tables import Query, Table

@@ -1,7 +1,6 @@
 """Publishing the study's results as an immutable folder."""
 
 import json
-import os
 import shutil
 from dataclasses import asdict
 from functools import cache
@@ -16,8 +15,9 @@ from topology_recovery.assets.sequences import behavior_types
 from topology_recovery.assets.stages import stages
 from topology_recovery.assets.step import Step
 from topology_recovery.digests import file_checksum
+from topology_recovery.files import sync
 from topology_recovery.release.manifest import FILES, SHARING, build_manifest, content_id
-from topology_recovery.resources.database import quoted
+from topology_recovery.resources.database import literal, quoted
 from topology_recovery.resources.tables import Table
 from topology_recovery.resources.workspace import Workspace
 
@@ -75,6 +75,7 @@ def release(step: Step) -> Result:
         draft.mkdir(parents=True)
         _write(step, draft, {"release": release_id} | manifest)
         draft.rename(study.releases / release_id)
+        sync(study.releases)
     return Result(
         {RELEASE: pl.DataFrame({"release_id": [release_id]})}, facts={"release": release_id}
     )
@@ -93,10 +94,11 @@ def _write(step: Step, folder: Path, manifest: dict[str, Any]) -> None:
     manifest["files"] = {name: file_checksum(folder / name) for name in FILES[:2]}
     manifest["numbers"] = list_numbers(sections)
     (folder / "manifest.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+    # The warehouse's connection makes files for their owner alone, and a release is for the team.
+    mode = (folder / "report.html").stat().st_mode & ~0o222
     for name in FILES:
-        with (folder / name).open("rb+") as stream:
-            os.fsync(stream.fileno())
-        (folder / name).chmod((folder / name).stat().st_mode & ~0o222)
+        sync(folder / name)
+        (folder / name).chmod(mode)
 
 
 def _lineage(record: dict[str, Any]) -> dict[str, Any]:
@@ -107,13 +109,12 @@ def _lineage(record: dict[str, Any]) -> dict[str, Any]:
 
 def _copy_tables(step: Step, path: Path, about: list[object]) -> None:
     with step.warehouse.connect() as connection:
-        # ATTACH and COMMENT take no parameters.
-        connection.execute(f"ATTACH {_literal(str(path))} AS results")
+        connection.execute(f"ATTACH {literal(str(path))} AS results")
         for table in PUBLIC_TABLES:
             name = quoted(table.name)
             connection.execute(f"CREATE TABLE results.{name} AS FROM {name}")
             connection.execute(
-                f"COMMENT ON TABLE results.{name} IS {_literal(f'One row is {table.row}.')}"
+                f"COMMENT ON TABLE results.{name} IS {literal(f'One row is {table.row}.')}"
             )
         connection.execute(
             "CREATE TABLE results.about AS SELECT ? AS release_id, ? AS synthetic, ? AS sharing",
@@ -126,7 +127,3 @@ def _copy_tables(step: Step, path: Path, about: list[object]) -> None:
                 row = [node.name, name, json.dumps(array.tolist())]
                 connection.execute("INSERT INTO results.fits VALUES (?, ?, ?)", row)
         connection.execute("DETACH results")
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"

@@ -1,5 +1,6 @@
 """The six text scores of the posts that the behaviour analysis reads."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from topology_recovery.resources import checkpoints
 from topology_recovery.resources.encoder import EncoderResource, Model
 from topology_recovery.resources.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
-from topology_recovery.text.head import Head, built_in_head
+from topology_recovery.text.head import Head, head_file
 from topology_recovery.text.lexical import hashed_terms
 
 POST_SCORES = Table(
@@ -47,10 +48,18 @@ class Scorer:
     models: tuple[Model, ...]
     head: str | None = None
 
+    @property
+    def score_ids(self) -> list[str]:
+        """The keys of its rows in `cache.scores`."""
+        if not self.head:
+            return [model.id for model in self.models]
+        return [digest(self.head, self.models[0].id, code_version("topology_recovery.text.head"))]
 
-def _head_file(workspace: Workspace, variable: str) -> Path:
-    own = workspace.settings.scorers.by_variable()[variable].head
-    return workspace.study.locate(own) if own else built_in_head(variable)
+
+def heads(workspace: Workspace) -> dict[str, tuple[Head, Path]]:
+    chosen = workspace.settings.scorers.by_variable()
+    paths = {v: head_file(workspace.study, v, s.head) for v, s in chosen.items() if not s.models}
+    return {variable: (Head.load(path), path) for variable, path in paths.items()}
 
 
 def scorers(workspace: Workspace) -> dict[str, Scorer]:
@@ -67,9 +76,9 @@ def scorers(workspace: Workspace) -> dict[str, Scorer]:
             ]
             found[variable] = Scorer(role, tuple(models))
             continue
-        card = Head.load(path := _head_file(workspace, variable)).card
-        encoder = identify(card["encoder"], card["revision"], card["max_tokens"])
-        if encoder.revision != card["revision"]:
+        head, path = workspace.once(heads)[variable]
+        encoder = identify(head.card["encoder"], head.card["revision"], head.card["max_tokens"])
+        if encoder.revision != head.card["revision"]:
             raise StudyError(
                 f"{encoder.name} has changed since {path.name} was made. Train the head again."
             )
@@ -95,31 +104,42 @@ def _texts(step: Step, role: str) -> Query:
     )
 
 
-def _scores(step: Step, variable: str, scorer: Scorer, texts: Query) -> pl.DataFrame:
-    """The `score` of each `text_hash`, computed where the cache lacks it."""
+def _stored_scores(step: Step, scorer: Scorer) -> pl.DataFrame:
     return step.query(
         "SELECT text_hash, avg(score) AS score FROM cache.scores WHERE model_id IN ? GROUP BY 1",
-        _fill_scores(step, variable, scorer, texts),
+        scorer.score_ids,
     )
 
 
-def _fill_scores(step: Step, variable: str, scorer: Scorer, texts: Query) -> list[str]:
-    if not scorer.head:
-        for model in scorer.models:
-            step.encoder.classify(model, texts)
-        return [model.id for model in scorer.models]
-    encoder, head = scorer.models[0], Head.load(_head_file(step.workspace, variable))
-    head_id = digest(scorer.head, encoder.id, code_version("topology_recovery.text.head"))
-    unscored = checkpoints.missing("cache.scores", head_id, texts)
-    step.encoder.embed(encoder, unscored)
-    for rows, vectors in checkpoints.vectors(
-        step.warehouse, encoder.id, unscored, f"Scoring {variable}"
-    ):
-        scores = head.scores(vectors, hashed_terms(rows["text"].to_list()))
-        checkpoints.store(
-            step.warehouse, "cache.scores", head_id, rows.select("text_hash", score=scores)
+def _fill_scores(step: Step, chosen: Mapping[str, Scorer], texts: Query) -> None:
+    """Heads on one encoder share a pass over the texts' vectors and terms."""
+    by_encoder: dict[Model, dict[str, Head]] = {}
+    for variable, scorer in chosen.items():
+        if scorer.head:
+            head, _ = step.workspace.once(heads)[variable]
+            by_encoder.setdefault(scorer.models[0], {})[scorer.score_ids[0]] = head
+        else:
+            for model in scorer.models:
+                step.encoder.classify(model, texts)
+    for encoder, sharing in by_encoder.items():
+        unscored = Query(
+            f"""SELECT DISTINCT text_hash, text, coalesce(done, []) AS done FROM ({texts.sql})
+                LEFT JOIN (SELECT text_hash, list(model_id) AS done FROM cache.scores
+                           WHERE model_id IN ? GROUP BY 1) USING (text_hash)
+                WHERE len(coalesce(done, [])) < ?""",
+            [*texts.parameters, list(sharing), len(sharing)],
         )
-    return [head_id]
+        step.encoder.embed(
+            encoder, Query(f"SELECT text_hash, text FROM ({unscored.sql})", unscored.parameters)
+        )
+        for rows, vectors in checkpoints.vectors(step.warehouse, encoder.id, unscored, "Scoring"):
+            terms = hashed_terms(rows["text"].to_list())
+            scored = (
+                rows.with_columns(model_id=pl.lit(head_id), score=head.scores(vectors, terms))
+                for head_id, head in sharing.items()
+            )
+            new = pl.concat(scored).filter(~pl.col("done").list.contains(pl.col("model_id")))
+            step.warehouse.append("cache.scores", new.drop("text", "done"))
 
 
 @table_asset(
@@ -141,8 +161,10 @@ def post_scores(step: Step) -> Result:
            WHERE text NOT NULL AND role <> 'other_activity' GROUP BY ALL ORDER BY kind, post_id"""
     )
     chosen = step.workspace.once(scorers)
+    for role in dict.fromkeys(scorer.role for scorer in chosen.values()):
+        _fill_scores(step, {v: s for v, s in chosen.items() if s.role == role}, _texts(step, role))
     for variable, scorer in chosen.items():
-        scores = _scores(step, variable, scorer, _texts(step, scorer.role))
+        scores = _stored_scores(step, scorer)
         needed = pl.col("roles").list.contains(scorer.role)
         posts = posts.join(scores, "text_hash", how="left", maintain_order="left")
         posts = posts.with_columns(pl.when(needed).then("score").alias(variable)).drop("score")
@@ -157,7 +179,7 @@ def _card(step: Step, variable: str, scorer: Scorer) -> dict[str, Any]:
     from topology_recovery.behavior.scorers import classifier_card, levels_of, read_labelled
 
     if scorer.head:
-        card = Head.load(_head_file(step.workspace, variable)).card
+        card = dict(step.workspace.once(heads)[variable][0].card)
     else:
         models = [(m.name, step.encoder.source(m.name), m.revision) for m in scorer.models]
         card = classifier_card(models) | {"labels": scorer.models[0].labels}
@@ -169,7 +191,8 @@ def _card(step: Step, variable: str, scorer: Scorer) -> dict[str, Any]:
         listed = Query(
             "SELECT hash_text(text) AS text_hash, text FROM unnest(?::VARCHAR[]) t(text)", [texts]
         )
-        scores = _scores(step, variable, scorer, listed)
+        _fill_scores(step, {variable: scorer}, listed)
+        scores = _stored_scores(step, scorer)
         ordered = step.warehouse.query(*listed).join(scores, "text_hash", maintain_order="left")
         quality = measure(truth, ordered["score"].to_numpy(), list(levels.values()))
         card["quality"] = quality | {"method": f"the labels in {path.name}"}

@@ -16,11 +16,12 @@ from topology_recovery.assets.groups import (
 )
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.scores import post_scores
-from topology_recovery.assets.step import Arrays, Step
+from topology_recovery.assets.step import Step
 from topology_recovery.behavior.type_tables import describe_types, type_diagnostics, type_drift
 from topology_recovery.behavior.types import SIDES, fit_types, with_merges
 from topology_recovery.behavior.types import behavior_sequences as make_sequences
 from topology_recovery.behavior.variables import VariableSet, window_variables
+from topology_recovery.fits import Arrays
 from topology_recovery.resources.tables import Table
 
 DRIFT_LIMIT = 1.5

@@ -15,6 +15,7 @@ from topology_recovery.assets.freshness import ingredients
 from topology_recovery.assets.node import Node, with_ancestors
 from topology_recovery.digests import digest
 from topology_recovery.errors import NotEnoughData
+from topology_recovery.fits import Arrays, fit_id
 from topology_recovery.progress import track
 from topology_recovery.resources.encoder import EncoderResource
 from topology_recovery.resources.tables import Fit, Query, Record, Table
@@ -25,7 +26,6 @@ from topology_recovery.settings import Settings
 
 LOG = logging.getLogger("topology_recovery")
 
-Arrays = Mapping[str, np.ndarray]
 
 # Settings that say how a fit is used, and so must not replace it.
 _BESIDE_FITS = {
@@ -134,6 +134,6 @@ class Step:
                 name: np.asarray(array)
                 for name, array in compute(fit.arrays if fit else None).items()
             }
-            fit = Fit.of(arrays, basis, freeze)
+            fit = Fit(fit_id(arrays), basis, freeze, arrays)
         self.new_fit = fit
         return fit

@@ -1,24 +1,30 @@
 """The encoder resource: which model exactly, on which device or workers, with checkpoints."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
+from topology_recovery.errors import UnsuitedPrecision
 from topology_recovery.resources.checkpoints import Compute, fill
 from topology_recovery.resources.compute import open_cluster
 from topology_recovery.resources.networks import (
     Loader,
     Model,
     as_rows,
+    as_values,
     encode_shard,
     suited_precision,
 )
 from topology_recovery.resources.tables import Query
 from topology_recovery.resources.tasks import Task
 from topology_recovery.resources.workspace import Workspace
+from topology_recovery.text.accuracy import is_faithful, probes
 from topology_recovery.text.models import resolve_revision
 
 if TYPE_CHECKING:
@@ -50,10 +56,34 @@ class EncoderResource:
             exact = resolve_revision(self.source(name))
         else:
             exact = pin(f"revision {name} {revision}", lambda: resolve_revision(name, revision))
-        precision: str = self._settings.precision
-        if precision == "auto":
-            precision = pin("precision", self._suited_precision)
-        return Model(name, exact, max_tokens, precision, labels)
+        model = Model(name, exact, max_tokens, self._settings.precision, labels)
+        if model.precision != "auto":
+            return model
+        mode = self._pin_precision("precision", self._suited_precision)
+        if mode != "fp32":
+            trial = partial(self._checked_precision, replace(model, precision=mode))
+            mode = self._pin_precision(f"precision {name} {exact}", trial)
+        return replace(model, precision=mode)
+
+    def _pin_precision(self, name: str, decide: Callable[[], str]) -> str:
+        """Only a writer decides, since that loads models and may call on a cluster."""
+        warehouse = self._workspace.warehouse
+        return warehouse.pin(name, (lambda: "undecided") if warehouse.read_only else decide)
+
+    def _checked_precision(self, model: Model) -> str:
+        """The model's lossy mode if it keeps the results of fp32 on the probes; else fp32."""
+
+        def values(variant: Model) -> np.ndarray:
+            with self._started(variant) as start:
+                compute, _ = start()
+                return as_values(pl.concat(compute([pl.DataFrame({"text": probes(1)})])))
+
+        exact = values(replace(model, precision="fp32"))
+        with suppress(UnsuitedPrecision):
+            if is_faithful(values(model), exact):
+                return model.precision
+        LOG.info(f"{model.name} is not accurate enough in {model.precision}, so it keeps fp32.")
+        return "fp32"
 
     def embed(self, model: Model, texts: Query) -> int:
         """Make sure that `cache.vectors` holds these texts. Returns how many were new."""
@@ -75,13 +105,18 @@ class EncoderResource:
     def _loader(self, model: Model) -> Loader:
         return Loader(model, self.source(model.name), self.device, self._settings.batch_tokens)
 
-    def _fill(self, cache: str, model: Model, texts: Query, task: str) -> int:
+    @contextmanager
+    def _started(self, model: Model) -> Iterator[Callable[[], tuple[Compute, int]]]:
         with ExitStack() as stack:
 
             def start() -> tuple[Compute, int]:
                 cluster = stack.enter_context(open_cluster(self._workspace))
                 return self._on_workers(cluster, model) if cluster else self._here(model)
 
+            yield start
+
+    def _fill(self, cache: str, model: Model, texts: Query, task: str) -> int:
+        with self._started(model) as start:
             return fill(self._workspace.warehouse, cache, model.id, texts, start, task)
 
     def _here(self, model: Model) -> tuple[Compute, int]:

@@ -8,6 +8,7 @@ import json
 import re
 import shutil
 from collections.abc import Collection
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import combinations
 from pathlib import Path
@@ -17,11 +18,12 @@ import polars as pl
 
 from topology_recovery.digests import digest
 from topology_recovery.files import write_whole
+from topology_recovery.fits import fit_id
 from topology_recovery.ingest.exclusions import Exclusions, Forgotten
 from topology_recovery.ingest.pseudonyms import Pseudonyms
+from topology_recovery.release.manifest import WITHDRAWN
 from topology_recovery.resources.database import open_read_only, quoted
 from topology_recovery.resources.file_cache import store_posts
-from topology_recovery.resources.tables import Fit
 from topology_recovery.resources.tracking import Tracking
 from topology_recovery.resources.warehouse import Warehouse
 from topology_recovery.study import Study
@@ -81,7 +83,7 @@ def _withdraw(release: Path) -> None:
         "withdrawn_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
         "reason": "It held rows of a person who was erased from the study.",
     }
-    write_whole(release / "withdrawn.json", json.dumps(record, indent=1), 0o444)
+    write_whole(release / WITHDRAWN, json.dumps(record, indent=1), 0o444)
     (release / "results.duckdb").unlink()
 
 
@@ -159,7 +161,8 @@ def _erase_texts(warehouse: Warehouse, has_cohort: bool) -> None:
         only_theirs = warehouse.query("FROM theirs EXCEPT FROM living")["text_hash"].to_numpy()
         stays = ~np.isin(fit.arrays["hashes"], only_theirs)
         kept = {name: fit.arrays[name][stays] for name in ("hashes", "positions")}
-        smaller = Fit.of({**fit.arrays, **kept}, fit.basis, fit.frozen)
+        arrays = {**fit.arrays, **kept}
+        smaller = replace(fit, id=fit_id(arrays), arrays=arrays)
         warehouse.store_fit("projection", smaller)
         move = "UPDATE cache.positions SET model_id = ? WHERE model_id = ?"
         warehouse.execute(move, [smaller.id, fit.id])

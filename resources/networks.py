@@ -6,9 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
 from topology_recovery.digests import digest
+from topology_recovery.resources.checkpoints import as_matrix
 
 if TYPE_CHECKING:
     from topology_recovery.text.network import Encoded, Network
@@ -22,7 +24,7 @@ class Model:
     revision: str
     max_tokens: int
     precision: str
-    labels: Mapping[str, float] | None = None
+    labels: Mapping[str, float] | None = field(default=None, hash=False)
 
     @property
     def id(self) -> str:
@@ -76,10 +78,15 @@ def as_rows(model: Model, out: "Encoded") -> pl.DataFrame:
     )
 
 
-def suited_precision(device: str) -> str:
-    from topology_recovery.text.devices import choose_device, default_precision
+def as_values(rows: pl.DataFrame) -> np.ndarray:
+    """The reverse: (texts, width)."""
+    return as_matrix(rows["vector"]) if "vector" in rows else rows.select("score").to_numpy()
 
-    return default_precision(choose_device(device))
+
+def suited_precision(device: str) -> str:
+    from topology_recovery.text.devices import choose_device, fastest_precision
+
+    return fastest_precision(choose_device(device))
 
 
 # A worker's last model, and the folder that its weights may be mapped from.

@@ -1,14 +1,11 @@
 """A table's declared shape, and what an asset hands to the warehouse."""
 
-import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-
-from topology_recovery.digests import digest
 
 OUTDATED = "outdated: "  # starts a fingerprint that stands for a reason
 
@@ -56,11 +53,6 @@ class Fit:
     basis: str
     frozen: bool
     arrays: Mapping[str, np.ndarray]
-
-    @classmethod
-    def of(cls, arrays: Mapping[str, np.ndarray], basis: str, frozen: bool) -> "Fit":
-        content = {name: hashlib.sha256(a.tobytes()).hexdigest() for name, a in arrays.items()}
-        return cls(digest(content), basis, frozen, arrays)
 
 
 @dataclass(frozen=True)

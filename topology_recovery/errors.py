@@ -13,6 +13,10 @@ class ModelUnavailable(PassingFault):
     """A model is gated, misnamed, or out of reach."""
 
 
+class UnsuitedPrecision(StudyError):
+    """A model cannot run in this numeric mode."""
+
+
 class NotEnoughData(Exception):
     """The study cannot support an analysis. The message says what is missing and how much.
 

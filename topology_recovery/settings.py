@@ -130,10 +130,10 @@ class Encoder(Section):
         pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$",
         description="auto, cpu, mps, cuda or cuda:N.",
     )
-    precision: Literal["auto", "fp32", "fp16", "bf16"] = Field(
+    precision: Literal["auto", "fp32", "fp16", "bf16", "int8"] = Field(
         "auto",
-        description="auto is fp32 on a CPU and fp16 on a GPU, pinned at first use. A change "
-        "encodes every text again.",
+        description="auto is the fastest on this hardware that keeps a model accurate, pinned at "
+        "first use. A change encodes every text again.",
     )
     batch_tokens: int | None = Field(
         None, ge=1, description="Tokens in a batch. Default: suited to the device."

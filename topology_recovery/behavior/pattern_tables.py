@@ -8,7 +8,8 @@ import polars as pl
 from topology_recovery.behavior import pattern_checks as checks
 from topology_recovery.behavior.flows import pattern_flows
 from topology_recovery.behavior.patterns import Comparison, mine_patterns, parse_pattern
-from topology_recovery.behavior.stages import Arrays, Segmenter
+from topology_recovery.behavior.stages import Segmenter
+from topology_recovery.fits import Arrays
 
 
 def pattern_tables(

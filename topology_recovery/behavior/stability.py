@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 from sklearn.metrics.pairwise import cosine_similarity
 
-from topology_recovery.behavior.stages import Arrays, Segmenter, stage_vectors
+from topology_recovery.behavior.stages import Segmenter, stage_vectors
 from topology_recovery.behavior.types import present_sides, standardized_rows
 from topology_recovery.clustering import assign, k_means
 from topology_recovery.errors import NotEnoughData
+from topology_recovery.fits import Arrays
 
 RESAMPLES = 20
 SAMPLED_ROWS = 10_000

@@ -12,13 +12,13 @@ from topology_recovery.behavior.pattern_checks import shuffled_windows
 from topology_recovery.behavior.profiles import with_stages
 from topology_recovery.behavior.scaling import fit_scaler
 from topology_recovery.behavior.stages import (
-    Arrays,
     Segmenter,
     assign_stages,
     fit_stages,
     stage_vectors,
 )
 from topology_recovery.clustering import diagnostics
+from topology_recovery.fits import Arrays
 
 
 def stage_deviations(method: Segmenter, stages: pl.DataFrame, k: int) -> dict[str, np.ndarray]:

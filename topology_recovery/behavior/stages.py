@@ -1,6 +1,6 @@
 """Sequences to segments, and segments to stages (section IV-B1)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,11 +14,10 @@ from topology_recovery.behavior.segmentation import ggs, interpolated, paper_bou
 from topology_recovery.behavior.types import present_sides, type_ranks
 from topology_recovery.behavior.variables import VariableSet
 from topology_recovery.clustering import assign, k_means
+from topology_recovery.fits import Arrays
 
 COVARIANCE_WEIGHT = 0.1
 DESCRIPTIVE_LAMBDA = 5.0  # best on planted breaks, for variables in units of noise SD
-
-Arrays = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ import polars as pl
 from topology_recovery.behavior.merging import merged_centers
 from topology_recovery.behavior.naming import cluster_names
 from topology_recovery.behavior.types import (
-    Arrays,
     present_sides,
     standardized_rows,
     type_ranks,
 )
 from topology_recovery.behavior.variables import VariableSet
 from topology_recovery.clustering import diagnostics, spread
+from topology_recovery.fits import Arrays
 
 RESERVED_NAMES = {"inactive": "no posts", "unanswered": "no replies"}
 

@@ -10,8 +10,7 @@ from topology_recovery.behavior.merging import merged_numbers
 from topology_recovery.behavior.scaling import fit_scaler, standardize, variable_matrix
 from topology_recovery.behavior.variables import KEYS, VariableSet
 from topology_recovery.clustering import assign, k_means, spread
-
-Arrays = Mapping[str, np.ndarray]
+from topology_recovery.fits import Arrays
 
 
 @dataclass(frozen=True)

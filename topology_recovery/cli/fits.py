@@ -74,7 +74,7 @@ def import_fits(study: Study, other: Study) -> None:
         raise StudyError(f"{other.folder} has no fits yet. Run it first.")
     with open_workspace(study) as workspace, workspace.warehouse.transaction():
         for name, value in source.warehouse.pins().items():
-            if name == "precision" or name.startswith("revision "):
+            if name.startswith(("precision", "revision ")):
                 workspace.warehouse.pin(name, value.__str__)
         _require_same_basis(workspace, source, list(fits))
         if "projection" in fits:

@@ -3,6 +3,7 @@
 import shutil
 
 from topology_recovery.cli.asking import confirm
+from topology_recovery.explorer.release import is_withdrawn
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import Study
 
@@ -10,7 +11,7 @@ from topology_recovery.study import Study
 def prune(study: Study, keep: int, yes: bool) -> None:
     """Withdrawn releases stay, as the record of their withdrawal."""
     with open_workspace(study):
-        whole = [path for path in study.all_releases() if not (path / "withdrawn.json").exists()]
+        whole = [path for path in study.all_releases() if not is_withdrawn(path)]
         if not (old := whole[:-keep]):
             print(f"There is nothing to prune. Releases: {len(whole)}.")
             return

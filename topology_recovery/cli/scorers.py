@@ -20,7 +20,7 @@ from topology_recovery.settings_file import load_settings
 from topology_recovery.study import Study
 from topology_recovery.text.classifier import Classifier
 from topology_recovery.text.encoder import Encoder
-from topology_recovery.text.head import Head, built_in_head
+from topology_recovery.text.head import Head, built_in_head, head_file
 from topology_recovery.text.lexical import hashed_terms
 from topology_recovery.text.models import resolve_revision
 from topology_recovery.text.network import Network
@@ -48,8 +48,7 @@ class Scoring:
         return known[variable]
 
     def head(self, variable: str) -> Head:
-        own = self.scorer(variable).head
-        return Head.load(self.study.locate(own) if own else built_in_head(variable))
+        return Head.load(head_file(self.study, variable, self.scorer(variable).head))
 
     def levels(self, variable: str) -> dict[str, float]:
         scorer = self.scorer(variable)

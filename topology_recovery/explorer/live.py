@@ -16,7 +16,7 @@ from topology_recovery.behavior.patterns import (
 )
 from topology_recovery.behavior.profiles import stage_profiles
 from topology_recovery.behavior.stage_tables import describe_stages, fit_described_stages
-from topology_recovery.behavior.stages import Arrays, Segmenter, stage_vectors, with_stage_merges
+from topology_recovery.behavior.stages import Segmenter, stage_vectors, with_stage_merges
 from topology_recovery.behavior.triggers import variable_triggers
 from topology_recovery.behavior.type_tables import describe_types
 from topology_recovery.behavior.types import behavior_sequences, fit_types, with_merges
@@ -24,6 +24,7 @@ from topology_recovery.behavior.variables import VariableSet
 from topology_recovery.clustering import diagnostics
 from topology_recovery.errors import NotEnoughData, StudyError
 from topology_recovery.explorer.release import Release
+from topology_recovery.fits import Arrays
 from topology_recovery.settings import Behavior
 from topology_recovery.settings_file import parse_settings
 

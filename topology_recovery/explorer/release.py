@@ -13,13 +13,12 @@ import numpy as np
 import polars as pl
 
 from topology_recovery.errors import StudyError
-from topology_recovery.release.manifest import FILES, Manifest, ancestry, undefined_names
+from topology_recovery.release.manifest import FILES, WITHDRAWN, Manifest, ancestry, undefined_names
 from topology_recovery.release.terminal import printable
 from topology_recovery.resources.database import open_read_only, quoted, table_digest
 from topology_recovery.spreadsheets import write_csv
 from topology_recovery.study import FORMAT_VERSION
 
-WITHDRAWN = "withdrawn.json"
 _REMEDY = "Get a whole copy of the release."
 
 

@@ -102,11 +102,11 @@ def _require_complete(header: Sequence[str], columns: Columns, source: Source) -
             raise StudyError(
                 f'{source.name} has no column "{name}", which ingest.files gives for its {role}.'
             )
-    for role in _lacking(columns, source):
-        other = ', or author = "NAME" if one person wrote it all' * (role == "author")
+    if lacking := _lacking(columns, source):
+        other = ', or author = "NAME" if one person wrote it all' * (lacking == ["author"])
         raise StudyError(
-            f"{source.name} looks like posts, but no column is known to hold their {role}. "
-            + source.remedy(f'columns = {{ {role} = "COLUMN" }}{other}, or skip = true')
+            f"{source.name} looks like posts, but no column is known to hold their {lacking[0]}. "
+            + source.remedy(f'columns = {{ {lacking[0]} = "COLUMN" }}{other}, or skip = true')
         )
     for place in columns.values():
         if keys.count(keys[place]) > 1:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.source import Source
@@ -52,7 +53,7 @@ def stamps(raw: Path) -> dict[str, str]:
 
 def _rule(name: str, rules: Sequence[FileRule]) -> FileRule:
     """A pattern may match the path, the file's name or a folder. Later rules win."""
-    path, chosen = PurePosixPath(name.lower()), {}
+    path, chosen = PurePosixPath(name.lower()), dict[str, Any]()
     spellings = [str(path), path.name, *map(str, path.parents[:-1])]
     for rule in rules:
         pattern = rule.match.lower().removeprefix("raw/").rstrip("/")

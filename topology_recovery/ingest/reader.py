@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Generator, Iterator
+from functools import partial
 from pathlib import PurePath
 from typing import Protocol
 
@@ -61,7 +62,9 @@ def _cells(
     if suffix in _JSON or re.match(rb'[\[\s]*\{\s*"', start) or (is_packed and suffix != ".txt"):
         if not start:
             raise NotPosts("empty")
-        return read_json(source, tally, advance, only and (lambda lines: only.screen(lines, tally)))
+        return read_json(
+            source, tally, advance, partial(only.screen, tally=tally) if only else None
+        )
     if suffix == ".txt":
         return read_delimited(source, tally, advance)
     raise NotPosts("no format of posts", may_hold_posts=False)

@@ -1,6 +1,5 @@
 """A release's manifest: what it holds, and what each table was made from."""
 
-import hashlib
 import platform
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -8,13 +7,12 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any, NotRequired, TypedDict
 
-import numpy as np
-
 from topology_recovery import __version__
 from topology_recovery.digests import digest
 from topology_recovery.study import FORMAT_VERSION
 
 FILES = ("results.duckdb", "report.html", "manifest.json")
+WITHDRAWN = "withdrawn.json"  # in place of results.duckdb
 LIBRARIES = (
     "dagster", "duckdb", "gudhi", "matplotlib", "mlflow", "numba", "numpy", "polars", "py3langid",
     "scikit-learn", "scipy", "tokenizers", "torch", "transformers", "umap-learn", "vaderSentiment",
@@ -93,10 +91,6 @@ def software() -> dict[str, str]:
 def software_of(manifest: Mapping[str, Any], asset: str) -> dict[str, str]:
     """What an asset was computed with. Format 1 knows only what the release was written with."""
     return dict(manifest["assets"][asset].get("software", manifest["software"]))
-
-
-def fit_id(arrays: Mapping[str, np.ndarray]) -> str:
-    return digest({name: hashlib.sha256(a.tobytes()).hexdigest() for name, a in arrays.items()})
 
 
 def content_id(manifest: Mapping[str, Any]) -> str:

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from topology_recovery.digests import file_checksum
 from topology_recovery.errors import StudyError
 from topology_recovery.explorer.release import Release
+from topology_recovery.fits import fit_id
 from topology_recovery.release.blocks import Grid, Sentence, Text
-from topology_recovery.release.manifest import Number, content_id, fit_id
+from topology_recovery.release.manifest import Number, content_id
 from topology_recovery.release.numbers import list_numbers
 from topology_recovery.release.terminal import counted, some
 from topology_recovery.review.opening import sections_of

@@ -40,6 +40,7 @@ class Classifier(Network):
             )
         self._values = torch.tensor([[values.get(k, 0.0)] for k in known], device=self.device)
         self._independent = len(known) == 1 or config.problem_type == "multi_label_classification"
+        self._accelerate()
 
     def _forward(self, ids: np.ndarray, mask: np.ndarray) -> torch.Tensor:
         logits = self._padded_pass(ids, mask).float()

@@ -4,11 +4,10 @@ import numpy as np
 import torch
 
 from topology_recovery.errors import StudyError
-
-DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+from topology_recovery.text import onednn
 
 # A CPU is fastest while a batch stays in its cache; a GPU wants enough work to hide launches.
-BATCH_TOKENS = {"cpu": 1024, "mps": 16_384, "cuda": 65_536}
+BATCH_TOKENS = {"cpu": 2048, "mps": 16_384, "cuda": 65_536}
 # Texts between checkpoints: a few seconds of work.
 CHECKPOINT_TEXTS = {"cpu": 1024, "mps": 4096, "cuda": 16_384}
 
@@ -35,6 +34,25 @@ def choose_device(requested: str = "auto") -> torch.device:
 def default_precision(device: torch.device) -> str:
     """Half precision on a GPU: fp16, which keeps three more bits than bf16 at the same speed."""
     return "fp32" if device.type == "cpu" else "fp16"
+
+
+def _has_bf16() -> bool:
+    """In hardware. PyTorch also counts AVX-512 without it, where bf16 is slower than fp32."""
+    return onednn.is_available() and bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def fastest_precision(device: torch.device) -> str:
+    """A model has to pass `accuracy.is_faithful` in it before it is used."""
+    if device.type == "cpu" and onednn.is_available():
+        return "bf16" if _has_bf16() else "int8"
+    return default_precision(device)
+
+
+def number_type(precision: str, device: torch.device) -> torch.dtype:
+    """A CPU stands in for a half precision that it lacks with fp32, which that only rounds."""
+    if device.type == "cpu":
+        return torch.bfloat16 if precision == "bf16" and _has_bf16() else torch.float32
+    return {"fp16": torch.float16, "bf16": torch.bfloat16}.get(precision, torch.float32)
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:

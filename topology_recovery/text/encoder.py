@@ -34,6 +34,7 @@ class Encoder(Network):
         super().__init__(AutoModel, name, revision, max_tokens, device, precision, batch_tokens)
         self.pooling = declared_pooling(name, revision)
         self.window = min(self.window, self.pooling.window or self.window)
+        self._accelerate()
 
     def _prepare(self, texts: Sequence[str]) -> list[str]:
         prompted = [self.pooling.prompt + text for text in texts]

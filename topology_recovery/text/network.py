@@ -12,18 +12,19 @@ import torch
 import transformers
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import StudyError, UnsuitedPrecision
+from topology_recovery.text import onednn
+from topology_recovery.text.accuracy import probes
 from topology_recovery.text.batching import Framing, Windows, batch_end, split_windows
 from topology_recovery.text.devices import (
     BATCH_TOKENS,
-    DTYPES,
     choose_device,
     default_precision,
     is_out_of_memory,
+    number_type,
     to_device,
 )
 from topology_recovery.text.models import unavailable
-from topology_recovery.text.onednn import accelerate
 
 LOG = logging.getLogger("topology_recovery")
 
@@ -55,19 +56,31 @@ class Network(ABC):
         self.batch_tokens = batch_tokens or BATCH_TOKENS[self.device.type]
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        dtype = number_type(self.precision, self.device)
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
-            model = loader.from_pretrained(name, revision=revision, dtype=DTYPES[self.precision])
+            model = loader.from_pretrained(name, revision=revision, dtype=dtype)
         except OSError as error:
             raise unavailable(name) from error
         self.model = self._adapt(model.to(self.device).eval())
-        if self.device.type == "cpu" and self.precision == "fp32":
-            accelerate(self.model)
         self.framing = Framing.of(self.tokenizer)
         # RoBERTa and its kin count positions from their padding index, so they hold fewer.
         unused = getattr(getattr(model.base_model, "embeddings", None), "padding_idx", -1) + 1
         positions = getattr(model.config, "max_position_embeddings", max_tokens) - unused
         self.window = min(self.tokenizer.model_max_length, positions)
+
+    def _accelerate(self) -> None:
+        """The last step of opening, since int8 is set up by running the finished network."""
+        if self.device.type == "cpu" and onednn.suits(self.model):
+            onednn.accelerate(
+                self.model, (lambda: self(probes(0))) if self.precision == "int8" else None
+            )
+        elif self.precision == "int8":
+            raise UnsuitedPrecision(
+                f"{self.name} cannot run in int8 on {self.device}: that needs a model of BERT's "
+                'kind and an x86 CPU. Set encoder.device to "cpu" there, or choose another '
+                "encoder.precision, which encodes every text again."
+            )
 
     @abstractmethod
     def _forward(self, ids: np.ndarray, mask: np.ndarray) -> torch.Tensor:
@@ -119,7 +132,7 @@ class Network(ABC):
                 self._shrink(end - start, int(widths[start]))
         by_window = torch.cat(rows).cpu().numpy()
         if not np.isfinite(by_window).all():
-            raise StudyError(
+            raise UnsuitedPrecision(
                 f'{self.name} overflows in {self.precision}. Set encoder.precision to "bf16" or '
                 '"fp32" in study.toml.'
             )

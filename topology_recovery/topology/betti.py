@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from topology_recovery.topology.persistence import rips_diagrams
+from topology_recovery.topology.persistence import rips_bars
 from topology_recovery.topology.trajectories import each_trajectory
 
 SCALES = 25
@@ -49,11 +49,14 @@ def curves_over_time(trajectories: pl.DataFrame, scales: np.ndarray) -> pl.DataF
         for start in sorted({*range(0, last, WINDOW_STEP), last}):
             clouds.append(points[start : start + WINDOW_POSTS])
             windows.append((user_id, days[start], days[start + len(clouds[-1]) - 1]))
-    bars = [diagram.bars for diagram in rips_diagrams(clouds, max_dimension=1)]
-    scale = scales[betti_numbers(np.concatenate([loops for _, loops in bars]), scales).argmax()]
+    bars = rips_bars(clouds, max_dimension=1)
+    is_loop = bars.dimension == 1
+    loops = np.column_stack([bars.birth, bars.death])[is_loop]
+    scale = scales[betti_numbers(loops, scales).argmax()]
+    alive = (bars.birth <= scale) & (scale < bars.death)
     return pl.DataFrame(windows, ["user_id", "first_day", "last_day"], orient="row").with_columns(
         scale=scale,
-        betti_0=pl.Series([int(betti_numbers(components, scale)) for components, _ in bars]),
-        betti_1=pl.Series([int(betti_numbers(loops, scale)) for _, loops in bars]),
-        loop_persistence=pl.Series([np.diff(loops).sum() for _, loops in bars]),
+        betti_0=np.bincount(bars.cloud[alive & ~is_loop], minlength=len(clouds)),
+        betti_1=np.bincount(bars.cloud[alive & is_loop], minlength=len(clouds)),
+        loop_persistence=np.bincount(bars.cloud[is_loop], np.diff(loops)[:, 0], len(clouds)),
     )

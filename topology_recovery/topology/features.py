@@ -58,7 +58,7 @@ def features_by_seed(
 ) -> pl.DataFrame:
     """The features of each user under each seed, null where they are undefined."""
     loops = diagrams.filter(dimension=1).group_by("user_id", "seed").agg("birth", "death")
-    bars = {(u, s): np.column_stack([births, deaths]) for u, s, births, deaths in loops.rows()}
+    bars = {(u, s): np.array([births, deaths]).T for u, s, births, deaths in loops.rows()}
     rows = []
     for user_id, seed, points, days in each_trajectory(trajectories):
         flare, reason = flare_index(points), None

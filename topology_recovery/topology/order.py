@@ -4,9 +4,11 @@ Loop Persistence and Flare Index are the same for any order, so they cannot tell
 first visit.
 """
 
+from functools import lru_cache
+
 import numpy as np
 from numba import njit
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist
 
 CENTER_POSTS = 5
 SHUFFLES = 100
@@ -14,6 +16,7 @@ NEAR_QUANTILE = 0.1
 RETURN_POSTS = 400  # a longer history is thinned evenly for the return rate
 
 
+@lru_cache(64)
 def orders(posts: int) -> np.ndarray:
     """The true order, then the shuffles. They depend on nothing but the number of posts."""
     rows = np.tile(np.arange(posts), (SHUFFLES + 1, 1))
@@ -21,8 +24,9 @@ def orders(posts: int) -> np.ndarray:
     return rows
 
 
+@njit(cache=True, nogil=True)
 def _against_shuffles(values: np.ndarray) -> tuple[float, float]:
-    deviation = values[1:].std(ddof=1)
+    deviation = values[1:].std() * np.sqrt(SHUFFLES / (SHUFFLES - 1))
     return values[0], (values[0] - values[1:].mean()) / deviation if deviation > 1e-12 else np.nan
 
 
@@ -40,9 +44,12 @@ def distance_trend(points: np.ndarray, days: np.ndarray) -> tuple[float, float]:
 
 @njit(cache=True, nogil=True)
 def _slopes(points: np.ndarray, weights: np.ndarray, orders: np.ndarray) -> np.ndarray:
-    slopes = np.zeros(len(orders))
+    slopes, center = np.zeros(len(orders)), np.empty(points.shape[1])
     for row, order in enumerate(orders):
-        center = points[order[:CENTER_POSTS]].sum(axis=0) / CENTER_POSTS
+        center[:] = 0
+        for step in range(CENTER_POSTS):
+            for axis in range(points.shape[1]):
+                center[axis] += points[order[step], axis] / CENTER_POSTS
         for step, post in enumerate(order):
             square = 0.0
             for axis in range(points.shape[1]):
@@ -60,9 +67,17 @@ def return_rate(points: np.ndarray) -> tuple[float, float]:
     if len(points) <= CENTER_POSTS:
         return np.nan, np.nan
     points = points[:: -(-len(points) // RETURN_POSTS)]
-    pairs = pdist(points)
-    near, far = np.quantile(pairs, [NEAR_QUANTILE, 0.5])
-    return _against_shuffles(_returns(squareform(pairs), near, far, orders(len(points))))
+    distances = cdist(points, points)
+    # Sorted, the matrix holds a zero for each post and then every pair twice.
+    pairs = np.sort(distances, axis=None)[len(points) :: 2]
+    near, far = (_quantile(pairs, share) for share in (NEAR_QUANTILE, 0.5))
+    return _against_shuffles(_returns(distances, near, far, orders(len(points))))
+
+
+def _quantile(ordered: np.ndarray, share: float) -> float:
+    """As np.quantile, whose checks cost more than all else for a usual history."""
+    below, part = divmod(share * (len(ordered) - 1), 1)
+    return float(ordered[int(below)] + part * (ordered[int(below) + 1] - ordered[int(below)]))
 
 
 @njit(cache=True, nogil=True)

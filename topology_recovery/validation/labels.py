@@ -2,8 +2,6 @@
 
 import polars as pl
 
-LABELS = ("improved", "not_improved", "excluded")
-
 
 def improvement_labels(posts: pl.DataFrame) -> pl.DataFrame:
     """From each user's posts (`step` from 0, `reports_improvement`), their `label`.
