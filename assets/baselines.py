@@ -1,7 +1,5 @@
 """The features that the topology is compared with."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 import polars as pl
 
@@ -91,18 +89,7 @@ def baseline_features(step: Step) -> Result:
         lambda _: {"centroids": fit_topics(step, step.read(embeddings))},
         freeze=texts >= step.settings.topology.freeze_at_texts,
     )
-
-    def score(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        return (pl.DataFrame({"score": sentiment(batch["text"].to_list())}) for batch in batches)
-
     wanted = step.sql(COHORT_TEXTS)
-    checkpoints.fill(
-        step.warehouse,
-        "cache.scores",
-        SENTIMENT_MODEL,
-        wanted,
-        lambda: (score, 8192),
-        "Sentiment of",
-    )
+    checkpoints.fill_scores(step.warehouse, SENTIMENT_MODEL, wanted, sentiment, "Sentiment of")
     features, means = user_baselines(step, fit.arrays["centroids"])
     return Result({BASELINE_FEATURES: features, USER_EMBEDDINGS: means})

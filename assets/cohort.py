@@ -15,10 +15,11 @@ from topology_recovery.ingest.cohort import (
     NOT_ENGLISH,
     activity_rules,
     apply_rules,
-    mainly_english,
+    english_characters,
 )
 from topology_recovery.privacy import people
-from topology_recovery.resources.tables import Table
+from topology_recovery.resources.checkpoints import fill_scores
+from topology_recovery.resources.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
 from topology_recovery.validation.labels import improvement_labels as label_users
 from topology_recovery.validation.self_reports import Phrases
@@ -77,6 +78,7 @@ IMPROVEMENT_LABELS = Table(
     public=True,
 )
 
+LANGUAGE_MODEL = "py3langid"
 SCOPE = ["topology.communities", "topology.kinds"]
 _IN_SCOPE = """(len($1::VARCHAR[]) = 0 OR lower(community) IN $1::VARCHAR[]) AND kind IN $2
                AND NOT is_context"""
@@ -113,19 +115,8 @@ def cohort(step: Step) -> Result:
         step.workspace.once(listed_bots),
     )
     active, removed = apply_rules(authors, activity_rules(rules.min_posts, rules.min_span_days))
-    samples = step.sql(
-        f"""SELECT user_id, min_by(left(text, {LANGUAGE_SAMPLE_CHARACTERS}), md5(post_id || kind),
-                                   {LANGUAGE_SAMPLE_POSTS}) AS texts
-            FROM (SELECT user_id, post_id, kind, model_text(text) AS text FROM raw_posts
-                  WHERE {_IN_SCOPE} AND text IS NOT NULL
-                    AND user_id IN (SELECT unnest($3::VARCHAR[])))
-            GROUP BY user_id""",
-        *scope,
-        active["user_id"].to_list(),
-    )
-    batches = step.stream(samples, "Identifying languages", rows=1000)
-    foreign = [user for b in batches for user, texts in b.rows() if not mainly_english(texts)]
-    last_rules = {NOT_ENGLISH: pl.col("user_id").is_in(foreign)}
+    foreign = _foreign(step, active["user_id"].to_list())
+    last_rules = {NOT_ENGLISH: pl.col("user_id").is_in(foreign.implode())}
     deleted = pl.col("user_id").is_in(listed := step.workspace.once(listed_as_deleted))
     controls = apply_rules(active, last_rules)[0].filter(deleted)
     included, by_list = apply_rules(
@@ -144,6 +135,30 @@ def cohort(step: Step) -> Result:
         shortfall=None if len(included) else _why_nobody(removed, bool(rules.communities)),
         facts={"users removed": removed, "posts by deleted accounts": anonymous.item()},
     )
+
+
+def _foreign(step: Step, users: list[str]) -> pl.Series:
+    """Those with under half of their characters in English, over a sample of their posts."""
+    rules = step.settings.topology
+    samples = step.sql(
+        f"""SELECT user_id, md5_number_lower(text) AS text_hash, text FROM (
+                SELECT user_id, unnest(min_by(left(model_text(text), {LANGUAGE_SAMPLE_CHARACTERS}),
+                                       md5(post_id || kind), {LANGUAGE_SAMPLE_POSTS})) AS text
+                FROM raw_posts WHERE {_IN_SCOPE} AND text IS NOT NULL
+                 AND user_id IN (SELECT unnest($3::VARCHAR[]))
+                GROUP BY user_id)""",
+        rules.communities,
+        rules.kinds,
+        users,
+    )
+    with step.warehouse.scratch(samples) as sampled:
+        texts = Query(f"SELECT text_hash, text FROM {sampled}")
+        fill_scores(step.warehouse, LANGUAGE_MODEL, texts, english_characters, "Languages of")
+        return step.query(
+            f"""SELECT user_id FROM {sampled} JOIN cache.scores USING (text_hash)
+                WHERE model_id = ? GROUP BY user_id HAVING sum(score) < 0""",
+            LANGUAGE_MODEL,
+        )["user_id"]
 
 
 def _why_nobody(removed: dict[str, int], limited: bool) -> str:

@@ -58,7 +58,9 @@ class Scorer:
 
 def heads(workspace: Workspace) -> dict[str, tuple[Head, Path]]:
     chosen = workspace.settings.scorers.by_variable()
-    paths = {v: head_file(workspace.study, v, s.head) for v, s in chosen.items() if not s.models}
+    paths = {
+        v: head_file(v, s.head, workspace.study.locate) for v, s in chosen.items() if not s.models
+    }
     return {variable: (Head.load(path), path) for variable, path in paths.items()}
 
 

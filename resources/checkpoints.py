@@ -58,6 +58,21 @@ def fill(
     return int(count)
 
 
+def fill_scores(
+    warehouse: Warehouse,
+    name: str,
+    texts: Query,
+    score: Callable[[list[str]], list[float]],
+    task: str,
+) -> None:
+    """The same for a plain function, into `cache.scores`."""
+
+    def compute(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        return (pl.DataFrame({"score": score(batch["text"].to_list())}) for batch in batches)
+
+    fill(warehouse, "cache.scores", name, texts, lambda: (compute, 8192), task)
+
+
 def vectors(
     warehouse: Warehouse, model_id: str, wanted: Query, task: str
 ) -> Iterator[tuple[pl.DataFrame, np.ndarray]]:

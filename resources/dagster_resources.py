@@ -85,7 +85,8 @@ def _overrides(model: BaseModel) -> dict[str, dg.Field]:
 )
 def study_resource(context: dg.InitResourceContext) -> Iterator[Workspace]:
     if lent := _LENT.get():
-        yield lent
+        with lent.warehouse.lingering():
+            yield lent
         return
     run_id, instance = str(context.run and context.run.run_id), context.instance
     assert instance
@@ -93,7 +94,8 @@ def study_resource(context: dg.InitResourceContext) -> Iterator[Workspace]:
         study = current_study()
         with alive(study, run_id), open_workspace(study, context.resource_config) as workspace:
             end_dead_runs(study, instance)
-            yield workspace
+            with workspace.warehouse.lingering():
+                yield workspace
     except StudyError as error:
         raise as_failure(error, instance, run_id) from None
 

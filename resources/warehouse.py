@@ -5,7 +5,7 @@ import json
 import shutil
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,11 @@ import duckdb
 import numpy as np
 import polars as pl
 
-from topology_recovery.errors import PassingFault
-from topology_recovery.files import owner_only, sync
+from topology_recovery.files import sync
+from topology_recovery.resources.connection import Connector
 from topology_recovery.resources.database import (
     BOOKKEEPING,
-    CONFIG,
     literal,
-    open_read_only,
     quoted,
     table_digest,
 )
@@ -44,33 +42,8 @@ class Warehouse:
 
     def __init__(self, path: Path, read_only: bool = False) -> None:
         self.path, self.read_only = path, read_only
-        self._open: duckdb.DuckDBPyConnection | None = None
-
-    @contextmanager
-    def connect(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        """Nested uses share a connection. Keep it short: a writer shuts every reader out."""
-        if self._open:
-            yield self._open
-            return
-        with ExitStack() as stack:
-            stack.enter_context(owner_only())  # DuckDB's log and spill files hold text too
-            connection = open_read_only(self.path) if self.read_only else self._writer(stack)
-            self._open = stack.enter_context(closing(connection))
-            stack.callback(setattr, self, "_open", None)
-            yield connection
-
-    def _writer(self, stack: ExitStack) -> duckdb.DuckDBPyConnection:
-        from dagster_duckdb import DuckDBResource
-
-        resource = DuckDBResource(database=str(self.path), connection_config=CONFIG)
-        try:
-            connection: duckdb.DuckDBPyConnection = stack.enter_context(resource.get_connection())
-        except duckdb.IOException as error:
-            raise PassingFault(
-                f"{self.path} cannot be opened for writing: {error}\n"
-                "Close what has it open. Notebooks should read a release instead."
-            ) from None
-        return connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        connector = Connector(path, read_only)
+        self.connect, self.lingering = connector.connect, connector.lingering
 
     @contextmanager
     def transaction(self) -> Iterator[duckdb.DuckDBPyConnection]:

@@ -48,7 +48,7 @@ class Scoring:
         return known[variable]
 
     def head(self, variable: str) -> Head:
-        return Head.load(head_file(self.study, variable, self.scorer(variable).head))
+        return Head.load(head_file(variable, self.scorer(variable).head, self.study.locate))
 
     def levels(self, variable: str) -> dict[str, float]:
         scorer = self.scorer(variable)

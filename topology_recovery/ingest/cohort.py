@@ -36,11 +36,11 @@ def apply_rules(
     return people, removed
 
 
-def mainly_english(texts: Iterable[str]) -> bool:
-    """Whether half of the characters are in English posts.
+def english_characters(texts: Iterable[str]) -> list[float]:
+    """Each text's length, negative unless it is in English.
 
     Counting characters keeps "lol" and other posts too short to identify from outvoting the rest.
     """
     from py3langid import classify
 
-    return sum(len(t) if classify(t)[0] == "en" else -len(t) for t in texts) >= 0
+    return [len(text) * (1.0 if classify(text)[0] == "en" else -1.0) for text in texts]

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,17 +10,16 @@ from typing import Any
 import numpy as np
 
 from topology_recovery.errors import StudyError
-from topology_recovery.study import Study
 from topology_recovery.text.lexical import Terms
+
+
+def head_file(variable: str, own: str, locate: Callable[[str], Path]) -> Path:
+    """The one that a scorer's `head` setting names, else the built-in one."""
+    return locate(own) if own else built_in_head(variable)
 
 
 def built_in_head(variable: str) -> Path:
     return Path(__file__).parent / "heads" / f"{variable}.npz"
-
-
-def head_file(study: Study, variable: str, own: str) -> Path:
-    """The one that a scorer's `head` setting names, else the built-in one."""
-    return study.locate(own) if own else built_in_head(variable)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,80 @@
+"""One connection to the warehouse, open no longer than it is useful."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import duckdb
+
+from topology_recovery.errors import PassingFault
+from topology_recovery.files import owner_only
+from topology_recovery.resources.database import CONFIG, open_read_only
+
+IDLE_SECONDS = 0.5
+
+
+class Connector:
+    """A writer shuts every reader out, so it lets go of the file whenever it is idle."""
+
+    def __init__(self, path: Path, read_only: bool) -> None:
+        self._path, self._read_only = path, read_only
+        self._lock, self._stack = threading.RLock(), ExitStack()
+        self._open: duckdb.DuckDBPyConnection | None = None
+        self._users = 0
+        self._lingers = False
+        self._timer: threading.Timer | None = None
+
+    @contextmanager
+    def connect(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """Nested uses share the connection."""
+        with self._lock, owner_only():  # DuckDB's log and spill files hold text too
+            if self._timer:
+                self._timer.cancel()
+            self._open = self._open or self._stack.enter_context(closing(self._connect()))
+            self._users += 1
+            may_linger = False
+            try:
+                yield self._open
+                may_linger = self._lingers
+            finally:
+                self._users -= 1
+                if not self._users and may_linger:
+                    self._timer = threading.Timer(IDLE_SECONDS, self.close)
+                    self._timer.start()
+                elif not self._users:
+                    self.close()
+
+    @contextmanager
+    def lingering(self) -> Iterator[None]:
+        """Opening and closing take longer than most queries, so a run waits a moment to close."""
+        self._lingers = True
+        try:
+            yield
+        finally:
+            self._lingers = False
+            self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            self._open = None
+            self._stack.close()
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        if self._read_only:
+            return open_read_only(self._path)
+        from dagster_duckdb import DuckDBResource
+
+        resource = DuckDBResource(database=str(self._path), connection_config=CONFIG)
+        try:
+            connection = self._stack.enter_context(resource.get_connection())
+        except duckdb.IOException as error:
+            raise PassingFault(
+                f"{self._path} cannot be opened for writing: {error}\n"
+                "Close what has it open. Notebooks should read a release instead."
+            ) from None
+        settings = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
+        opened: duckdb.DuckDBPyConnection = connection.execute(settings)
+        return opened
