@@ -38,7 +38,7 @@ def releases_holding(study: Study, users: Collection[str]) -> list[Path]:
             return any(
                 connection.execute(
                     f"FROM {quoted(table)} WHERE user_id IN ?::VARCHAR[] LIMIT 1", [list(users)]
-                ).fetchone()
+                ).fetchall()
                 for _, table in connection.execute(_TABLES_WITH, ["user_id"]).fetchall()
             )
 

@@ -173,10 +173,11 @@ class Warehouse:
     def fit(self, asset: str) -> Fit | None:
         with self.connect() as connection:
             query = "SELECT id, basis, frozen, arrays FROM meta.fits WHERE asset = ?"
-            row = connection.execute(query, [asset]).fetchone()
-        if row is None:
+            rows = connection.execute(query, [asset]).fetchall()
+        if not rows:
             return None
-        return Fit(row[0], row[1], row[2], dict(np.load(io.BytesIO(row[3]), allow_pickle=False)))
+        fit_id, basis, frozen, arrays = rows[0]
+        return Fit(fit_id, basis, frozen, dict(np.load(io.BytesIO(arrays), allow_pickle=False)))
 
     def store_fit(self, asset: str, fit: Fit) -> None:
         np.savez(arrays := io.BytesIO(), allow_pickle=False, **fit.arrays)

@@ -40,13 +40,16 @@ class Head:
         weights = terms.weights(self.idf)
         by_label = self.lexical[terms.buckets].T
         lexical = [np.bincount(terms.rows, weights * w, terms.texts) for w in by_label]
-        logits = vectors.astype(np.float64) @ self.embedding + np.stack(lexical, 1) + self.intercept
+        # Not by BLAS, whose last digits depend on the other rows.
+        dense = np.einsum("tw,lw->tl", vectors.astype(float), self.embedding.T.astype(float, "C"))
+        logits = dense + np.stack(lexical, 1) + self.intercept
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
     def scores(self, vectors: np.ndarray, terms: Terms) -> np.ndarray:
         """The expected value of the label."""
-        return self.probabilities(vectors, terms) @ np.array(list(self.card["labels"].values()))
+        values = list(self.card["labels"].values())
+        return np.asarray((self.probabilities(vectors, terms) * values).sum(axis=1))
 
     def save(self, path: Path) -> None:
         with path.open("wb") as stream:

@@ -1,0 +1,138 @@
+"""The schedule and the sensors, alone and under the real daemon."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import dagster as dg
+import pytest
+from helpers import COMMAND, configure, history, write_dump
+
+from topology_recovery.assets import automation
+from topology_recovery.cli.run import refresh
+from topology_recovery.definitions import defs
+from topology_recovery.resources.dagster_resources import NEEDS_USER_TAG
+from topology_recovery.resources.liveness import alive, end_dead_runs
+from topology_recovery.study import STUDY_VARIABLE
+
+STATUS = dg.DagsterRunStatus
+
+
+@pytest.fixture
+def instance(study, monkeypatch):
+    monkeypatch.setenv(STUDY_VARIABLE, str(study.folder))
+    with dg.DagsterInstance.from_config(str(study.dagster_home)) as opened:
+        yield opened
+
+
+def add_run(instance, status, **tags):
+    return instance.add_run(dg.DagsterRun("refresh", status=status, tags=tags)).run_id
+
+
+def test_the_sensor_waits_for_a_file_to_stop_growing(study, instance, monkeypatch):
+    context, clock = dg.build_sensor_context(instance=instance), [time.time()]
+    monkeypatch.setattr(automation.time, "time", lambda: clock[0])
+
+    def starts_a_run(after):
+        clock[0] += after
+        return isinstance(automation.new_files(context), dg.RunRequest)
+
+    assert not starts_a_run(0) and not starts_a_run(100)
+    for posts in (10, 20):
+        write_dump(study.raw / "a.json", history("ann", posts))
+        assert not starts_a_run(59) and not starts_a_run(59)
+    assert starts_a_run(2) and not starts_a_run(100)
+    write_dump(study.raw / "b.json", history("bob"))
+    refresh(study, ["raw_posts"])
+    assert not starts_a_run(1) and not starts_a_run(100)
+
+
+def test_the_schedule_covers_every_month_unless_a_file_is_being_copied(study, instance):
+    write_dump(study.raw / "a.json", history("ann"))
+    assert isinstance(automation.monthly_refresh(), dg.SkipReason)
+    configure(study, operations={"settle_seconds": 0})
+    assert "2005-06-01" in automation.monthly_refresh().tags.values()
+
+
+@pytest.mark.parametrize(
+    ("tags", "retried"),
+    [
+        ({automation.ATTEMPT_TAG: "0"}, True),
+        ({automation.ATTEMPT_TAG: "3"}, False),
+        ({automation.ATTEMPT_TAG: "0", NEEDS_USER_TAG: "true"}, False),
+        ({}, False),
+    ],
+)
+def test_only_the_daemons_passing_faults_are_retried(instance, tags, retried):
+    add_run(instance, STATUS.FAILURE, **tags)
+    answer = automation.retry_passing_faults(dg.build_sensor_context(instance=instance))
+    assert isinstance(answer, dg.RunRequest) == retried
+
+
+def test_a_dead_run_is_ended_and_a_live_one_is_not(study, instance):
+    dead, live = (add_run(instance, STATUS.STARTED) for _ in range(2))
+    with alive(study, live):
+        (study.dagster_home / "alive" / dead).touch()
+        end_dead_runs(study, instance)
+    assert [instance.get_run_by_id(run).status for run in (dead, live)] == [
+        STATUS.FAILURE,
+        STATUS.STARTED,
+    ]
+
+
+def test_old_posts_fail_the_freshness_check(study, instance):
+    configure(study, operations={"fresh_within_days": 60})
+    write_dump(study.raw / "a.json", history("ann"))
+    result = defs.resolve_job_def("refresh").execute_in_process(
+        asset_selection=[dg.AssetKey("source_files")]
+    )
+    assert [c.check_name for c in result.get_asset_check_evaluations() if not c.passed] == [
+        "recent_posts"
+    ]
+
+
+def test_the_real_daemon_publishes_a_dropped_file_and_reports_a_broken_one(study, tmp_path):
+    hook = [sys.executable, "-c", "import sys; open('notice.json', 'w').write(sys.stdin.read())"]
+    configure(study, operations={"settle_seconds": 0, "on_failure": hook})
+    (study.raw / "a.zst").write_bytes(b"\x28\xb5\x2f\xfd")
+    environment = {STUDY_VARIABLE: str(study.folder), "DAGSTER_HOME": str(study.dagster_home)}
+    with (log := tmp_path / "daemon.log").open("w") as output:
+        daemon = subprocess.Popen(
+            [
+                Path(COMMAND).with_name("dagster-daemon"),
+                "run",
+                "-m",
+                "topology_recovery.definitions",
+            ],
+            env=os.environ | environment,
+            cwd=tmp_path,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+
+    def wait_for(condition):
+        deadline = time.monotonic() + 180
+        while not condition():
+            assert daemon.poll() is None and time.monotonic() < deadline, log.read_text()[-3000:]
+            time.sleep(0.2)
+
+    def has_failed():
+        with dg.DagsterInstance.from_config(str(study.dagster_home)) as instance:
+            return any(run.is_failure for run in instance.get_runs())
+
+    try:
+        wait_for(lambda: "Launching run" in log.read_text() and has_failed())
+        write_dump(study.raw / "a.zst", history("ann", posts=5))
+        notice = study.folder / "notice.json"
+        wait_for(lambda: study.all_releases() and notice.exists() and notice.stat().st_size)
+    finally:
+        os.killpg(daemon.pid, signal.SIGKILL)
+        daemon.wait()
+    told = json.loads(notice.read_text())
+    assert "a.zst is truncated" in told["message"] and told["asset"] == "source_files"
+    assert not told["will_retry"]

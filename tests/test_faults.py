@@ -1,0 +1,101 @@
+"""Kills, a full disk, rivals for the study, and studies of other versions."""
+
+import json
+import resource
+import subprocess
+import tarfile
+from pathlib import Path
+
+import duckdb
+import pytest
+from helpers import COMMAND, cli, history, query, records, write_dump, write_variables
+from kills import copy_of, kill_and_resume, run
+
+from topology_recovery.cli.run import refresh
+from topology_recovery.errors import StudyError
+from topology_recovery.resources.database import table_digest
+from topology_recovery.resources.workspace import open_workspace
+from topology_recovery.study import FORMAT_VERSION, Study
+
+
+@pytest.fixture
+def old(tmp_path):
+    """Written by the first release: four invented people, and ready-made variables."""
+    with tarfile.open(Path(__file__).parent / "data/synthetic-study-format-1.tar.xz") as archive:
+        archive.extractall(tmp_path / "old", filter="data")
+    return Study.open(tmp_path / "old")
+
+
+def test_a_study_of_format_1_opens_whole_and_keeps_its_fits_and_vectors(old):
+    before, fits = records(old), query(old, "SELECT asset, id FROM meta.fits ORDER BY 1")
+    posts = query(old, "FROM raw_posts")
+    assert "out of date" in cli("status", old.folder).stdout
+    with open_workspace(old) as workspace, workspace.warehouse.connect() as connection:
+        assert workspace.warehouse.pins()["format_version"] == str(FORMAT_VERSION)
+        for record in (record for name, record in before.items() if name != "raw_posts"):
+            for table, listed in record["tables"].items():
+                assert table_digest(connection, table) == (listed["rows"], listed["digest"])
+    assert query(old, "FROM raw_posts").drop("is_context").equals(posts)
+    refresh(old)
+    after = records(old)
+    assert query(old, "SELECT asset, id FROM meta.fits ORDER BY 1").equals(fits)
+    assert after["embeddings"]["notes"]["texts encoded in this run"] == 0
+    for name in ("cohort", "trajectories", "stages", "patterns"):
+        assert after[name]["tables"][name] == before[name]["tables"][name]
+    assert cli("verify", old.all_releases()[0]).returncode == 0
+
+
+def test_a_study_of_a_newer_format_is_refused_untouched(old):
+    with duckdb.connect(old.warehouse) as connection:
+        connection.execute("UPDATE meta.pins SET value = '99' WHERE name = 'format_version'")
+    before = old.warehouse.read_bytes()
+    with pytest.raises(StudyError, match=r"format version 99.*Upgrade"):
+        refresh(old)
+    assert old.warehouse.read_bytes() == before
+
+
+@pytest.fixture(scope="module")
+def waiting(tmp_path_factory):
+    """A study with a release and new input, how long its refresh takes, and what that gives."""
+    folder = tmp_path_factory.mktemp("faults")
+    study = Study.create(folder / "study", {"behavior": {"variables": "v.csv"}})
+    write_variables(study.folder / "v.csv", users=40, windows=10)
+    refresh(study)
+    write_variables(study.folder / "v.csv", users=44, windows=10)
+    write_dump(study.raw / "a.zst", history("ann", posts=5))
+    return study, *run(copy_of(study, folder / "undisturbed"))
+
+
+@pytest.mark.parametrize("share", [0.2, 0.55, 0.85])
+def test_a_kill_loses_nothing(waiting, tmp_path, share):
+    study, seconds, expected = waiting
+    assert kill_and_resume(copy_of(study, tmp_path / "study"), share * seconds) == expected
+
+
+def test_a_full_disk_is_named_and_two_runs_at_once_then_finish_the_work(waiting, tmp_path):
+    study, expected = copy_of(waiting[0], tmp_path / "study"), waiting[2]
+
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
+
+    failed = cli("run", study.folder, preexec_fn=no_room)
+    assert (
+        failed.returncode and "disk is full" in failed.stderr and "Traceback" not in failed.stderr
+    )
+    rival = subprocess.Popen([COMMAND, "run", study.folder], stdout=subprocess.DEVNULL)
+    assert run(study)[1] == expected and rival.wait() == 0
+
+
+def test_readers_do_not_stop_a_run(waiting, tmp_path):
+    study, expected = copy_of(waiting[0], tmp_path / "study"), waiting[2]
+    (first,) = study.all_releases()
+    with duckdb.connect(first / "results.duckdb", read_only=True) as release:
+        notebook = duckdb.connect(study.warehouse, read_only=True)
+        runner = subprocess.Popen([COMMAND, "run", study.folder], stdout=subprocess.DEVNULL)
+        with pytest.raises(subprocess.TimeoutExpired):
+            runner.wait(2.5)
+        notebook.close()
+        assert runner.wait() == 0
+        listed = json.loads((first / "manifest.json").read_text())["tables"]["stages"]
+        assert table_digest(release, "stages") == (listed["rows"], listed["digest"])
+    assert run(study)[1] == expected
