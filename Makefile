@@ -4,7 +4,7 @@ conda_forge = [ -d .venv/tools/$(1)/bin ] \
 	|| micromamba create --quiet --yes --prefix "$(CURDIR)/.venv/tools/$(1)" -c conda-forge $(1) \
 	|| { echo "The tests need $(1). Install it, or install micromamba." >&2; exit 1; }
 
-.PHONY: demo test browser postgres compose lint format docs pins
+.PHONY: demo test bench browser postgres compose lint format docs pins
 
 demo: .venv/installed
 	$(BIN)/topology-recovery demo demo-study
@@ -27,6 +27,10 @@ postgres: .venv/installed
 # They validate the Compose file with Docker's plugin, else conda-forge's. Neither needs an engine.
 compose: .venv/installed
 	@docker compose version 2>/dev/null || $(call conda_forge,docker-compose)
+
+# Options, such as real posts to encode, go in ARGS. See benchmarks/bench.py --help.
+bench: .venv/installed
+	$(BIN)/python benchmarks/bench.py $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -1,10 +1,16 @@
 """Exact nearest neighbours by matrix products."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from numba import njit
+from threadpoolctl import threadpool_limits
 
 _SPARE = 8
-_CELLS = 2**24
+# A tile of products stays in the processor's cache.
+_ROWS, _COLUMNS = 512, 1024
+_RUN = 32
 
 
 def nearest(queries: np.ndarray, points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -14,39 +20,59 @@ def nearest(queries: np.ndarray, points: np.ndarray, count: int) -> tuple[np.nda
     Their distances are then computed pair by pair, and depend on nothing else in the batch.
     """
     center = points.mean(axis=0)
-    centered = (points - center).astype(np.float32)
-    half_norms = (centered**2).sum(axis=1) / 2
+    centered = (points - center).astype(np.float32, copy=False)
+    half_norms = np.einsum("ij,ij->i", centered, centered) / 2
     proposed = min(count + _SPARE, len(points))
-    indices = np.empty((len(queries), count), np.int32)
-    distances = np.empty((len(queries), count), np.float32)
-    block = max(1, _CELLS // len(points))
-    for start in range(0, len(queries), block):
-        rows = slice(start, start + block)
-        products = (queries[rows] - center).astype(np.float32) @ centered.T
-        candidates, exact = _closest(products, half_norms, queries[rows], points, proposed)
+
+    def search(start: int) -> tuple[np.ndarray, np.ndarray]:
+        block = queries[start : start + _ROWS]
+        moved = (block - center).astype(np.float32)
+        best = np.full((len(block), proposed), np.inf, np.float32)
+        candidates = np.zeros(best.shape, np.int32)
+        for first in range(0, len(points), _COLUMNS):
+            tile = slice(first, first + _COLUMNS)
+            _propose(moved @ centered[tile].T, half_norms[tile], first, best, candidates)
+        exact = _distances(block, points, candidates)
         order = np.lexsort((candidates, exact))[:, :count]
-        indices[rows] = np.take_along_axis(candidates, order, axis=1)
-        distances[rows] = np.take_along_axis(exact, order, axis=1)
-    return indices, distances
+        return np.take_along_axis(candidates, order, 1), np.take_along_axis(exact, order, 1)
+
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
+        indices, distances = zip(*pool.map(search, range(0, len(queries), _ROWS)), strict=True)
+    return np.concatenate(indices), np.concatenate(distances).astype(np.float32)
 
 
 @njit(cache=True, nogil=True)
-def _closest(
-    products: np.ndarray, half_norms: np.ndarray, queries: np.ndarray, points: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray]:
-    candidates = np.zeros((len(queries), k), np.int32)
-    exact = np.zeros((len(queries), k))
+def _propose(
+    products: np.ndarray, half_norms: np.ndarray, first: int, best: np.ndarray, found: np.ndarray
+) -> None:
+    """Keep each row's smallest values in `best`, in rising order, and their columns in `found`."""
+    last = best.shape[1] - 1
+    for row in range(len(products)):
+        for start in range(0, len(half_norms), _RUN):
+            norms, run = half_norms[start : start + _RUN], products[row, start : start + _RUN]
+            # Nearly every run holds nothing better, which vector instructions find at once.
+            worst, better = best[row, last], False
+            for i in range(len(run)):
+                better |= norms[i] - run[i] < worst
+            for i in range(len(run) if better else 0):
+                value, slot = norms[i] - run[i], last
+                if value < best[row, last]:
+                    while slot and value < best[row, slot - 1]:
+                        best[row, slot], found[row, slot] = (
+                            best[row, slot - 1],
+                            found[row, slot - 1],
+                        )
+                        slot -= 1
+                    best[row, slot], found[row, slot] = value, first + start + i
+
+
+@njit(cache=True, nogil=True)
+def _distances(queries: np.ndarray, points: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    exact = np.zeros(candidates.shape)
     for row in range(len(queries)):
-        best = np.full(k, np.inf, np.float32)
-        worst = 0
-        for column in range(len(points)):
-            value = half_norms[column] - products[row, column]
-            if value < best[worst]:
-                best[worst], candidates[row, worst] = value, column
-                worst = int(best.argmax())
-        for slot in range(k):
+        for slot in range(candidates.shape[1]):
             total = 0.0
             for axis in range(points.shape[1]):
                 total += (queries[row, axis] - points[candidates[row, slot], axis]) ** 2
             exact[row, slot] = np.sqrt(total)
-    return candidates, exact
+    return exact
