@@ -51,6 +51,7 @@ def holdout_features(step: Step) -> Result:
     purpose = f"Among users who posted from {boundary:%Y-%m} on, the temporal holdout"
     require_both_classes(users.filter("is_test")["improved"].to_numpy(), purpose)
     model_id, posts = step.record(embeddings).facts["model_id"], step.read(embeddings)
+    posts = posts.join(users, "user_id", how="semi", maintain_order="left")
     fit_on = posts.join(earlier, "user_id", how="semi")
     topological = features_task(step, "the holdout", model_id, posts, fit_on)()
     topics = user_baselines(step, fit_topics(step, fit_on))[0].select("user_id", *TOPIC_SHIFT)

@@ -16,7 +16,7 @@ from harness import HEADER, row, timed
 
 from topology_recovery.behavior.patterns import Comparison, mine_patterns
 from topology_recovery.behavior.ready_made import read_variables
-from topology_recovery.behavior.segmentation import PAPER_BREAKS, PAPER_LAMBDA, ggs
+from topology_recovery.behavior.segmentation import PAPER_BREAKS, PAPER_LAMBDA, ggs, interpolated
 from topology_recovery.behavior.stages import Segmenter, assign_stages, fit_stages
 from topology_recovery.behavior.types import fit_types
 from topology_recovery.behavior.variables import VariableSet
@@ -77,8 +77,8 @@ def impacts(path: Path | None) -> Callable[[], pl.DataFrame]:
 
 
 def main(path: Path | None = None) -> None:
-    events = segmenter(load(path)[1], "paper").events()
-    series = list(events.values())
+    method = segmenter(load(path)[1], "paper")
+    series = [interpolated(rows) for rows in method.by_user(method.events())]
     ours, peer = timed(our_breaks, series), timed(peer_breaks, series)
     own, other = (sum(map(objective, series, timing.result)) for timing in (ours, peer))
     work = f"GGS of {len(series)} synthetic sequences, warm, against sktime"

@@ -21,7 +21,7 @@ def post_counts(scale: float) -> np.ndarray:
 
 
 def write_dumps(folder: Path, scale: float, pieces: int) -> None:
-    """A file for each of 37 months. A post is `pieces` of the invented examples, about 35 tokens each."""
+    """37 monthly files. A post is `pieces` invented examples, of about 35 tokens each."""
     rng, counts = np.random.default_rng(1), post_counts(scale)
     user = np.repeat(np.arange(len(counts)), counts)
     # People come and go, so that the temporal holdout has users on both sides.

@@ -12,7 +12,9 @@ from harness import HEADER, command, row
 
 from topology_recovery.study import Study
 
-LOAD = "from topology_recovery.definitions import defs; defs.get_repository_def().load_all_definitions()"
+LOAD = (
+    "import topology_recovery.definitions as d; d.defs.get_repository_def().load_all_definitions()"
+)
 
 
 def main(scratch: Path, scale: float = 0.1) -> None:

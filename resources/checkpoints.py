@@ -11,6 +11,7 @@ from topology_recovery.resources.tables import Query
 from topology_recovery.resources.warehouse import Warehouse
 
 VECTOR_ROWS = 16_384
+SCORE_ROWS = 32_768
 
 Compute = Callable[[Iterable[pl.DataFrame]], Iterable[pl.DataFrame]]
 
@@ -65,12 +66,18 @@ def fill_scores(
     score: Callable[[list[str]], list[float]],
     task: str,
 ) -> None:
-    """The same for a plain function, into `cache.scores`."""
+    """The same for a plain function, into `cache.scores`. Many texts are shared among cores."""
 
     def compute(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        return (pl.DataFrame({"score": score(batch["text"].to_list())}) for batch in batches)
+        from joblib import Parallel, delayed
 
-    fill(warehouse, "cache.scores", name, texts, lambda: (compute, 8192), task)
+        for batch in batches:
+            parts = Parallel(-1 if len(batch) > SCORE_ROWS // 2 else 1)(
+                delayed(score)(part["text"].to_list()) for part in batch.iter_slices(256)
+            )
+            yield pl.DataFrame({"score": [value for part in parts for value in part]})
+
+    fill(warehouse, "cache.scores", name, texts, lambda: (compute, SCORE_ROWS), task)
 
 
 def vectors(

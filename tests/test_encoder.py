@@ -8,12 +8,17 @@ import transformers
 from sentence_transformers import SentenceTransformer
 
 from topology_recovery.errors import StudyError
+from topology_recovery.resources import encoder as encoder_resource
+from topology_recovery.resources.workspace import open_workspace
+from topology_recovery.text import onednn
+from topology_recovery.text.accuracy import centred_cosines, is_faithful, probes
 from topology_recovery.text.batching import batch_end, split_windows
 from topology_recovery.text.classifier import Classifier
 from topology_recovery.text.devices import choose_device, default_precision
 from topology_recovery.text.encoder import Encoder
 from topology_recovery.text.models import DEFAULT_ENCODER, DEFAULT_REVISION
 
+NEEDS_X86 = pytest.mark.skipif(not onednn.is_available(), reason="int8 is for x86 processors")
 TEXTS = ["", "hi", "a rainy day", "another rainy day", "no", "twenty letters or so here"]
 
 
@@ -116,3 +121,25 @@ def test_classifier_labels_go_by_name(tiny_bert, tmp_path, problem):
     np.testing.assert_allclose(ours.values[:, 0], expected, atol=1e-4)
     with pytest.raises(StudyError, match='no label "toxic"'):
         Classifier(str(folder), None, {"toxic": 1})
+
+
+@pytest.mark.parametrize("precision", ["bf16", pytest.param("int8", marks=NEEDS_X86)])
+def test_lossy_modes_keep_the_vectors_and_ignore_the_batch(precision):
+    texts = probes(1)
+    exact = Encoder(precision="fp32")(texts).values
+    encoder = Encoder(precision=precision, device="cpu")
+    together = encoder(texts).values
+    assert is_faithful(together, exact) and not is_faithful(np.roll(together, 1, axis=0), exact)
+    assert centred_cosines(np.vstack([encoder([t]).values for t in texts]), together).min() > 0.999
+
+
+@pytest.mark.parametrize(("faithful", "pinned"), [(True, "bf16"), (False, "fp32")])
+def test_a_model_keeps_fp32_unless_it_passes_the_check(
+    study, tiny_bert, monkeypatch, faithful, pinned
+):
+    monkeypatch.setattr(encoder_resource, "suited_precision", lambda _: "bf16")
+    for verdict in (faithful, not faithful):  # the second opening finds the pin
+        monkeypatch.setattr(encoder_resource, "is_faithful", lambda *_, v=verdict: v)
+        with open_workspace(study) as workspace:
+            model = encoder_resource.EncoderResource(workspace).identify(str(tiny_bert), None, 32)
+        assert model.precision == pinned

@@ -114,7 +114,7 @@ def test_each_cohort_rule_removes_its_own(study):
 
 
 def test_encoding_resumes_from_its_checkpoints(study, tiny_bert, monkeypatch):
-    configure(study, encoder={"model": str(tiny_bert), "max_tokens": 32})
+    configure(study, encoder={"model": str(tiny_bert), "max_tokens": 32, "precision": "fp32"})
     write_dump(study.raw / "a.json", history("ann", posts=2500) + history("bob", posts=2500))
     seen, run = [], Network._run
 

@@ -2,6 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from gudhi.sklearn.rips_persistence import RipsPersistence
 from persim import bottleneck
 from ripser import ripser
 
@@ -55,3 +56,14 @@ def test_a_subsample_stays_within_its_error_bound():
     (sampled,), (whole,) = rips_diagrams([ring], max_points=40), rips_diagrams([ring])
     assert whole.error_bound == 0 and len(sampled.bars[0]) == 40
     assert 0 < bottleneck(sampled.bars[1], whole.bars[1]) <= sampled.error_bound < 0.5
+
+
+@pytest.mark.parametrize("axes", [2, 3, 20])
+def test_collapsed_batches_equal_gudhi_on_whole_clouds(axes):
+    rng = np.random.default_rng(axes)
+    clouds = [rng.normal(size=(size, axes)) for size in (1, 2, 3, 9, 30, 63, 64, 65, 130)]
+    clouds += [np.round(cloud) for cloud in clouds[:6]]  # ties and repeated points
+    expected = RipsPersistence(range(3), homology_coeff_field=2).fit_transform(clouds)
+    for diagram, theirs in zip(rips_diagrams(clouds), expected, strict=True):
+        for bars, other in zip(diagram.bars, theirs, strict=True):
+            np.testing.assert_allclose(bars, other[np.lexsort(other.T[::-1])], atol=1e-12)

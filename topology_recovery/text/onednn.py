@@ -7,6 +7,7 @@ weights anew at every call.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 
 # Other families are left alone, since some read their layers' weights directly.
@@ -26,13 +27,22 @@ def suits(model: Any) -> bool:
 class _Linear(torch.nn.Module):
     """The same numbers, up to rounding."""
 
-    def __init__(self, linear: torch.nn.Linear) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 1024)
-        self.bias = linear.bias
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 1024)
+        self.bias = bias
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
+
+
+def product_with(rows: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """`x @ rows.T` in fp32, for many x. numpy's BLAS leaves AVX-512 unused on some machines too."""
+    weights = torch.from_numpy(rows)
+    if not is_available():
+        return lambda x: (torch.from_numpy(x) @ weights.T).numpy()
+    layer = _Linear(weights, None)
+    return lambda x: layer(torch.from_numpy(x)).numpy()
 
 
 class _Int8Linear(torch.nn.Module):
@@ -90,4 +100,7 @@ def accelerate(model: Any, run_sample: Callable[[], object] | None = None) -> No
         run_sample()
     for parent, name, layer in layers:
         sample = samples.get(layer)
-        setattr(parent, name, _Int8Linear(layer, torch.cat(sample)) if sample else _Linear(layer))
+        faster = (
+            _Int8Linear(layer, torch.cat(sample)) if sample else _Linear(layer.weight, layer.bias)
+        )
+        setattr(parent, name, faster)

@@ -1,15 +1,13 @@
 """Exact nearest neighbours by matrix products."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numba import njit
-from threadpoolctl import threadpool_limits
 
 _SPARE = 8
 # A tile of products stays in the processor's cache.
-_ROWS, _COLUMNS = 512, 1024
+_ROWS, _COLUMNS = 1024, 512
 _RUN = 32
 
 
@@ -19,9 +17,16 @@ def nearest(queries: np.ndarray, points: np.ndarray, count: int) -> tuple[np.nda
     A matrix product rounds differently in different batches, so it only proposes candidates.
     Their distances are then computed pair by pair, and depend on nothing else in the batch.
     """
+    import torch
+
+    from topology_recovery.text.onednn import product_with
+
     center = points.mean(axis=0)
     centered = (points - center).astype(np.float32, copy=False)
     half_norms = np.einsum("ij,ij->i", centered, centered) / 2
+    tiles = {
+        at: product_with(centered[at : at + _COLUMNS]) for at in range(0, len(points), _COLUMNS)
+    }
     proposed = min(count + _SPARE, len(points))
 
     def search(start: int) -> tuple[np.ndarray, np.ndarray]:
@@ -29,15 +34,16 @@ def nearest(queries: np.ndarray, points: np.ndarray, count: int) -> tuple[np.nda
         moved = (block - center).astype(np.float32)
         best = np.full((len(block), proposed), np.inf, np.float32)
         candidates = np.zeros(best.shape, np.int32)
-        for first in range(0, len(points), _COLUMNS):
-            tile = slice(first, first + _COLUMNS)
-            _propose(moved @ centered[tile].T, half_norms[tile], first, best, candidates)
+        for first, product in tiles.items():
+            _propose(product(moved), half_norms[first : first + _COLUMNS], first, best, candidates)
         exact = _distances(block, points, candidates)
         order = np.lexsort((candidates, exact))[:, :count]
         return np.take_along_axis(candidates, order, 1), np.take_along_axis(exact, order, 1)
 
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(os.cpu_count()) as pool:
+    cores = torch.get_num_threads()
+    with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as pool:
         indices, distances = zip(*pool.map(search, range(0, len(queries), _ROWS)), strict=True)
+    torch.set_num_threads(cores)
     return np.concatenate(indices), np.concatenate(distances).astype(np.float32)
 
 

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numba import njit
 
 from topology_recovery.errors import NotEnoughData
 from topology_recovery.topology.neighbors import nearest
@@ -68,17 +69,40 @@ def place(neighbors: Graph, fitted: np.ndarray) -> np.ndarray:
     indices, distances = (part[:, :PLACEMENT_NEIGHBORS] for part in neighbors)
     excess = distances.astype(np.float64) - distances[:, :1]
     pull = np.exp(-2 * excess / np.maximum(excess.mean(axis=1, keepdims=True), 1e-12))
-    placed = np.empty((len(indices), *fitted.shape[1:]), np.float32)
-    for seed in range(fitted.shape[1]):
-        around = fitted[indices, seed].astype(np.float64)
-        support = [(pull * _kernel(around, around[:, n])).sum(1) for n in range(indices.shape[1])]
-        position = around[np.arange(len(around)), np.argmax(support, axis=0)]
-        for _ in range(_PLACEMENT_STEPS):
-            weights = pull * _kernel(around, position) ** 2
-            position = (weights[..., None] * around).sum(1) / weights.sum(1, keepdims=True)
-        placed[:, seed] = position
+    return _climb(np.ascontiguousarray(indices), pull, np.ascontiguousarray(fitted))
+
+
+@njit(cache=True, nogil=True)
+def _climb(indices: np.ndarray, pull: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+    placed = np.empty((len(indices), fitted.shape[1], 3), np.float32)
+    around = np.empty((indices.shape[1], 3))
+    for text in range(len(indices)):
+        for seed in range(fitted.shape[1]):
+            for n in range(len(around)):
+                for axis in range(3):
+                    around[n, axis] = fitted[indices[text, n], seed, axis]
+            most, x, y, z = -1.0, 0.0, 0.0, 0.0
+            for start in range(len(around)):
+                at = around[start, 0], around[start, 1], around[start, 2]
+                support = 0.0
+                for n in range(len(around)):
+                    support += pull[text, n] * _kernel(around, n, *at)
+                if support > most:
+                    most, (x, y, z) = support, at
+            for _ in range(_PLACEMENT_STEPS):
+                total = sum_x = sum_y = sum_z = 0.0
+                for n in range(len(around)):
+                    weight = pull[text, n] * _kernel(around, n, x, y, z) ** 2
+                    total += weight
+                    sum_x += weight * around[n, 0]
+                    sum_y += weight * around[n, 1]
+                    sum_z += weight * around[n, 2]
+                x, y, z = sum_x / total, sum_y / total, sum_z / total
+            placed[text, seed, 0], placed[text, seed, 1], placed[text, seed, 2] = x, y, z
     return placed
 
 
-def _kernel(around: np.ndarray, position: np.ndarray) -> np.ndarray:
-    return np.asarray(1 / (1 + 4 * ((around - position[:, None]) ** 2).sum(axis=2)))
+@njit(cache=True, nogil=True)
+def _kernel(around: np.ndarray, n: int, x: float, y: float, z: float) -> float:
+    square = (around[n, 0] - x) ** 2 + (around[n, 1] - y) ** 2 + (around[n, 2] - z) ** 2
+    return float(1 / (1 + 4 * square))
