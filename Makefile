@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/topology-recovery demo demo-study
 
 test: .venv/installed browser postgres compose
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The explorer's tests drive Chromium: one on PATH, else Debian's, else Playwright's own.
 browser: .venv/installed

@@ -57,11 +57,12 @@ def compute(step: Step) -> Staged:
             "digest": tables[node.tables[1].name]["digest"],
         }
     failed = {name: message for name, message in result.warnings.items() if message}
+    results = {table.name: tables[table.name] for table in node.tables if table.is_result}
     used = ingredients(node, step.workspace)
     record = Record(
         asset=node.name,
         fingerprint=digest(used) if result.complete else "incomplete",
-        version=digest(tables, result.shortfall, facts, failed),
+        version=digest(results, result.shortfall, facts, failed),
         tables=tables,
         shortfall=result.shortfall,
         warnings=failed,

@@ -20,7 +20,8 @@ def versions_table(name: str) -> Table:
         user_id  VARCHAR  The user's pseudonym
         version  UBIGINT  Of the trajectory, settings and code behind their rows
     """
-    return Table(name, "a user whose rows are stored, and kept while their version holds", layout)
+    row = "a user whose rows are stored, and kept while their version holds"
+    return Table(name, row, layout, is_result=False)
 
 
 def per_user(

@@ -78,6 +78,7 @@ class EncoderResource:
                 compute, _ = start()
                 return as_values(pl.concat(compute([pl.DataFrame({"text": probes(1)})])))
 
+        LOG.info(f"Checking that {model.name} stays accurate in {model.precision}")
         exact = values(replace(model, precision="fp32"))
         with suppress(UnsuitedPrecision):
             if is_faithful(values(model), exact):

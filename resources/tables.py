@@ -21,7 +21,8 @@ class Table:
     """`layout` has a line per column: name, DuckDB type, description.
 
     A `public` table is copied into releases. A `flexible` one holds the study's own variables:
-    its declared DOUBLE columns may be absent, and others may be added.
+    its declared DOUBLE columns may be absent, and others may be added. A change in one that is
+    no result leaves later assets as they are.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Table:
     layout: str
     public: bool = False
     flexible: bool = False
+    is_result: bool = True
 
     @property
     def columns(self) -> list[Column]:

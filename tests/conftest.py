@@ -3,6 +3,7 @@ import shutil
 import polars as pl
 import pytest
 import torch
+from filelock import FileLock
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from topology_recovery.cli.demo import synthetic_study
@@ -33,11 +34,14 @@ def tiny_bert(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
+def demo(tmp_path_factory, worker_id):
     """The demo's study, run once with the real models. Tests that change it use `demo_copy`."""
-    study = synthetic_study(tmp_path_factory.mktemp("demo"), people=216, seed=0, null=False)
-    refresh(study)
-    return study
+    shared = tmp_path_factory.getbasetemp()
+    shared = shared if worker_id == "master" else shared.parent
+    with FileLock(shared / "demo.lock"):
+        study = synthetic_study(shared / "demo", people=216, seed=0, null=False)
+        refresh(study)
+        return Study.open(shutil.copytree(study.folder, tmp_path_factory.mktemp("own") / "demo"))
 
 
 @pytest.fixture

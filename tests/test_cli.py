@@ -31,8 +31,10 @@ def small(tmp_path_factory):
 
 def test_runs_appear_in_the_studys_dagster_instance(small):
     with dg.DagsterInstance.from_config(str(Study.open(small).dagster_home)) as instance:
-        (run,) = instance.get_runs()
-        assert run.is_success and dg.AssetKey("cohort") in run.asset_selection
+        run, reading = instance.get_runs()
+        assert (
+            reading.is_success and run.is_success and dg.AssetKey("cohort") in run.asset_selection
+        )
         assert not instance.telemetry_enabled
 
 
@@ -70,7 +72,8 @@ def test_a_mistake_ends_in_a_short_message(small, arguments, message):
 def test_a_failing_asset_ends_in_its_message_alone(study):
     (study.raw / "RC_2020-01.zst").write_bytes(b"")
     result = cli("run", study.folder)
-    assert result.returncode == 1 and result.stderr.startswith("Error: RC_2020-01.zst is truncated")
+    assert result.returncode == 1 and "Traceback" not in result.stderr
+    assert result.stderr.splitlines()[-1].startswith("Error: RC_2020-01.zst is truncated")
 
 
 def test_a_second_run_waits_its_turn(small):

@@ -119,6 +119,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
     workers = dask.workers(["--nthreads", 1], ["--nthreads", 1])
     configure(remote, **settings, compute=dask.settings)
 
+    refresh(remote, ["cohort"])
     stored, store = [], checkpoints.store
 
     def store_and_kill(*arguments):

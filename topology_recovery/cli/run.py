@@ -24,6 +24,8 @@ from topology_recovery.resources.workspace import (
 )
 from topology_recovery.study import Study
 
+_NOTHING = "Everything is up to date."
+
 
 def refresh(study: Study, names: Sequence[str] = ()) -> Path | None:
     """Run what these assets need, print a summary, and return the release if it was asked for."""
@@ -31,11 +33,12 @@ def refresh(study: Study, names: Sequence[str] = ()) -> Path | None:
     is_quiet = not is_being_written(study) and not dead_runs(study)
     # Planning looks at every file and model, so a missing one stops the run before it starts.
     if is_quiet and not plan(targets, seen := view_workspace(study)):
-        return _summary(seen, targets, current_release(seen), "Everything is up to date.")
+        return _summary(seen, targets, current_release(seen), _NOTHING)
     with open_workspace(study) as workspace:
         before = current_release(workspace)
-        bring_up_to_date(workspace, targets)
-        return _summary(workspace, targets, before, f"Done in {time.monotonic() - started:.0f} s.")
+        worked = bring_up_to_date(workspace, targets)
+        outcome = f"Done in {time.monotonic() - started:.0f} s." if worked else _NOTHING
+        return _summary(workspace, targets, before, outcome)
 
 
 @contextmanager
@@ -49,11 +52,13 @@ def current(study: Study, *nodes: Node, may_be_empty: bool = False) -> Iterator[
         yield workspace
 
 
-def bring_up_to_date(workspace: Workspace, targets: Sequence[Node]) -> None:
-    """The files are read in a run of their own, so that the next names only changed months."""
-    if source_files in plan(targets, workspace):
+def bring_up_to_date(workspace: Workspace, targets: Sequence[Node]) -> bool:
+    """Returns whether there was work."""
+    if source_files in (work := plan(targets, workspace)):
+        # In a run of its own, so that the next can name only the months that changed.
         materialize(workspace, [source_files])
     materialize(workspace, list(plan(targets, workspace)))
+    return bool(work)
 
 
 def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | None = None) -> None:
