@@ -141,18 +141,20 @@ def _foreign(step: Step, users: list[str]) -> pl.Series:
     """Those with under half of their characters in English, over a sample of their posts."""
     rules = step.settings.topology
     samples = step.sql(
-        f"""SELECT user_id, md5_number_lower(text) AS text_hash, text FROM (
-                SELECT user_id, unnest(min_by(left(model_text(text), {LANGUAGE_SAMPLE_CHARACTERS}),
-                                       md5(post_id || kind), {LANGUAGE_SAMPLE_POSTS})) AS text
-                FROM raw_posts WHERE {_IN_SCOPE} AND text IS NOT NULL
-                 AND user_id IN (SELECT unnest($3::VARCHAR[]))
-                GROUP BY user_id)""",
+        f"""SELECT user_id, left(model_text(text), {LANGUAGE_SAMPLE_CHARACTERS}) AS start,
+                   md5_number_lower(start) AS text_hash
+            FROM raw_posts SEMI JOIN (
+                SELECT kind, post_id FROM raw_posts
+                WHERE {_IN_SCOPE} AND text IS NOT NULL AND user_id IN (SELECT unnest($3::VARCHAR[]))
+                QUALIFY row_number() OVER (PARTITION BY user_id ORDER BY md5(post_id || kind))
+                        <= {LANGUAGE_SAMPLE_POSTS}
+            ) USING (kind, post_id)""",
         rules.communities,
         rules.kinds,
         users,
     )
     with step.warehouse.scratch(samples) as sampled:
-        texts = Query(f"SELECT text_hash, text FROM {sampled}")
+        texts = Query(f"SELECT text_hash, start AS text FROM {sampled}")
         fill_scores(step.warehouse, LANGUAGE_MODEL, texts, english_characters, "Languages of")
         return step.query(
             f"""SELECT user_id FROM {sampled} JOIN cache.scores USING (text_hash)

@@ -46,14 +46,15 @@ _MEMBERS = f"""
 """
 # The longest text wins, so real text beats [removed] whichever file came first.
 _MERGED = f"""
-    SELECT post_id, kind, month, best_time AS created_at,
-           first(text ORDER BY length(text) DESC NULLS LAST, text) AS text,
-           min(user_id) AS user_id, max(is_bot) AS is_bot, min(community) AS community,
-           min(parent_id) AS parent_id, min(parent_kind) AS parent_kind,
-           min(thread_id) AS thread_id, min(is_context) AS is_context
+    SELECT post_id, kind, month, best_time AS created_at, text,
+           min(user_id) OVER copies AS user_id, max(is_bot) OVER copies AS is_bot,
+           min(community) OVER copies AS community, min(is_context) OVER copies AS is_context,
+           min(parent_id) OVER copies AS parent_id, min(parent_kind) OVER copies AS parent_kind,
+           min(thread_id) OVER copies AS thread_id
     FROM {_COPIES}
     JOIN ({_MEMBERS}) USING (kind, post_id)
-    GROUP BY post_id, kind, month, best_time
+    WINDOW copies AS (PARTITION BY kind, post_id)
+    QUALIFY row_number() OVER (copies ORDER BY length(text) DESC NULLS LAST, text) = 1
     ORDER BY best_time, post_id, kind
 """
 

@@ -17,6 +17,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 from transformers import BertConfig, BertModel, BertTokenizer
 
+from topology_recovery.text.accuracy import centred_cosines, is_faithful
 from topology_recovery.text.devices import CHECKPOINT_TEXTS
 from topology_recovery.text.encoder import Encoder
 
@@ -43,10 +44,9 @@ def random_posts(words: list[str], count: int) -> list[str]:
     return [" ".join(pool[random.integers(len(pool), size=length)]) for length in lengths]
 
 
-def centred_cosines(vectors: np.ndarray, reference: np.ndarray) -> str:
-    a, b = (v - reference.mean(axis=0) for v in (vectors, reference))
-    cosines = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
-    assert cosines.mean() > 0.99 and cosines.min() > 0.97, (cosines.mean(), cosines.min())
+def agreement(vectors: np.ndarray, reference: np.ndarray) -> str:
+    cosines = centred_cosines(vectors, reference)
+    assert is_faithful(vectors, reference), (cosines.mean(), cosines.min())
     return f"centred cosine {cosines.mean():.5f} on average, {cosines.min():.5f} at worst"
 
 
@@ -58,9 +58,9 @@ def check(model: str, posts: list[str]) -> None:
     print(f"fp32 against sentence-transformers: largest difference {gap:.1e}")
     encoder = Encoder(model, max_tokens=MAX_TOKENS)
     together = encoder(posts).values
-    print(f"{encoder.device}, {encoder.precision}: {centred_cosines(together, reference)}")
+    print(f"{encoder.device}, {encoder.precision}: {agreement(together, reference)}")
     alone = np.vstack([encoder([post]).values for post in posts[:100]])
-    print(f"alone against in a batch: {centred_cosines(alone, together[:100])}")
+    print(f"alone against in a batch: {agreement(alone, together[:100])}")
     if encoder.device.type == "cuda":
         torch.cuda.empty_cache()
         allowed, budget = torch.cuda.memory_reserved() + 2**28, encoder.batch_tokens
@@ -68,7 +68,7 @@ def check(model: str, posts: list[str]) -> None:
         squeezed = encoder(posts).values
         torch.cuda.set_per_process_memory_fraction(1.0)
         assert encoder.batch_tokens < budget, "memory did not run out"
-        print(f"after running out of memory: {centred_cosines(squeezed, reference)}")
+        print(f"after running out of memory: {agreement(squeezed, reference)}")
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from topology_recovery.errors import StudyError
 from topology_recovery.study import Study
@@ -35,15 +35,16 @@ def alive(study: Study, run_id: str) -> Iterator[None]:
         path.unlink()
 
 
-def dead_runs(study: Study) -> list[str]:
-    def is_free(path: Path) -> bool:
-        try:
-            with FileLock(path).acquire(timeout=0):
-                return True
-        except Timeout:
+def is_held(lock: BaseFileLock) -> bool:
+    try:
+        with lock.acquire(timeout=0):
             return False
+    except Timeout:
+        return True
 
-    return [path.name for path in _folder(study).glob("*") if is_free(path)]
+
+def dead_runs(study: Study) -> list[str]:
+    return [path.name for path in _folder(study).glob("*") if not is_held(FileLock(path))]
 
 
 def end_dead_runs(study: Study, instance: "dg.DagsterInstance") -> None:

@@ -13,6 +13,7 @@ from topology_recovery.errors import StudyError
 from topology_recovery.ingest.pseudonyms import Pseudonyms
 from topology_recovery.resources.database import stored_format
 from topology_recovery.resources.erasure import finish_erasure
+from topology_recovery.resources.liveness import is_held
 from topology_recovery.resources.tables import Record, Staged
 from topology_recovery.resources.warehouse import Warehouse
 from topology_recovery.settings import Settings
@@ -68,11 +69,7 @@ def _lease(study: Study) -> BaseFileLock:
 
 
 def is_being_written(study: Study) -> bool:
-    try:
-        with _lease(study).acquire(timeout=0):
-            return False
-    except Timeout:
-        return True
+    return is_held(_lease(study))
 
 
 def _workspace(study: Study, warehouse: Warehouse, settings: Settings) -> Workspace:

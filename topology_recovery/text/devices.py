@@ -37,8 +37,9 @@ def default_precision(device: torch.device) -> str:
 
 
 def _has_bf16() -> bool:
-    """In hardware. PyTorch also counts AVX-512 without it, where bf16 is slower than fp32."""
-    return onednn.is_available() and bool(torch.cpu._is_avx512_bf16_supported())
+    """oneDNN alone would also count plain AVX-512, where bf16 is slower than fp32."""
+    in_hardware = onednn.is_available() and torch.cpu._is_avx512_bf16_supported()
+    return bool(in_hardware and torch.ops.mkldnn._is_mkldnn_bf16_supported())
 
 
 def fastest_precision(device: torch.device) -> str:
