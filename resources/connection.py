@@ -1,6 +1,7 @@
 """One connection to the warehouse, open no longer than it is useful."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -12,6 +13,8 @@ from topology_recovery.files import owner_only
 from topology_recovery.resources.database import CONFIG, open_read_only
 
 IDLE_SECONDS = 0.5
+# A run that is never idle pauses now and then, for longer than a waiting reader does.
+BUSY_SECONDS, PAUSE_SECONDS = 10, 0.15
 
 
 class Connector:
@@ -21,7 +24,7 @@ class Connector:
         self._path, self._read_only = path, read_only
         self._lock, self._stack = threading.RLock(), ExitStack()
         self._open: duckdb.DuckDBPyConnection | None = None
-        self._users = 0
+        self._users, self._since = 0, 0.0
         self._lingers = False
         self._timer: threading.Timer | None = None
 
@@ -31,7 +34,12 @@ class Connector:
         with self._lock, owner_only():  # DuckDB's log and spill files hold text too
             if self._timer:
                 self._timer.cancel()
-            self._open = self._open or self._stack.enter_context(closing(self._connect()))
+            if self._open and not self._users and time.monotonic() > self._since + BUSY_SECONDS:
+                self.close()
+                time.sleep(PAUSE_SECONDS)
+            if not self._open:
+                self._open = self._stack.enter_context(closing(self._connect()))
+                self._since = time.monotonic()
             self._users += 1
             may_linger = False
             try:
