@@ -50,9 +50,9 @@ def _cron() -> str:
     cron_schedule=_cron(),
     execution_timezone="UTC",
     default_status=dg.DefaultScheduleStatus.RUNNING,
+    description="Brings everything up to date, whatever has changed. Set by operations.schedule.",
 )
 def monthly_refresh() -> dg.RunRequest | dg.SkipReason:
-    """Brings everything up to date, whatever has changed. Set by operations.schedule."""
     raw = current_study().raw
     changed_at = max(((raw / name).stat().st_ctime for name in stamps(raw)), default=0)
     if time.time() - changed_at < _operations().settle_seconds:
@@ -60,9 +60,13 @@ def monthly_refresh() -> dg.RunRequest | dg.SkipReason:
     return _request(None)
 
 
-@dg.sensor(job_name=REFRESH, minimum_interval_seconds=10, default_status=_ON)
+@dg.sensor(
+    job_name=REFRESH,
+    minimum_interval_seconds=10,
+    default_status=_ON,
+    description="Starts a refresh when raw/ has changed and then stayed the same for a while.",
+)
 def new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-    """Starts a refresh when raw/ has changed and then stayed the same for a while."""
     study = current_study()
     end_dead_runs(study, context.instance)
     files = stamps(study.raw)
@@ -90,9 +94,13 @@ def _next_attempt(run: dg.DagsterRun) -> int | None:
     return attempt if attempt <= _operations().retries else None
 
 
-@dg.sensor(job_name=REFRESH, minimum_interval_seconds=30, default_status=_ON)
+@dg.sensor(
+    job_name=REFRESH,
+    minimum_interval_seconds=30,
+    default_status=_ON,
+    description="Repeats the daemon's refresh after a kill, a lock, a full disk or a lost link.",
+)
 def retry_passing_faults(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-    """Repeats the daemon's refresh after a kill, a lock, a full disk or a network fault."""
     for latest in context.instance.get_run_records(dg.RunsFilter(job_name=REFRESH), limit=1):
         run = latest.dagster_run
         if run.is_failure and (attempt := _next_attempt(run)):
