@@ -14,10 +14,18 @@ PAPER_BREAKS = 5
 PAPER_LONGEST = 5
 
 
+@njit(cache=True)
 def running_sums(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sums of the rows and of their outer products, from which any segment's cost follows."""
-    centered = np.vstack([np.zeros(rows.shape[1]), rows - rows.mean(axis=0)])
-    return centered.cumsum(axis=0), (centered[:, :, None] * centered[:, None]).cumsum(axis=0)
+    count, width = rows.shape
+    sums, products = np.zeros((count + 1, width)), np.zeros((count + 1, width, width))
+    centered = rows - rows.sum(axis=0) / count
+    for t in range(count):
+        for i in range(width):
+            sums[t + 1, i] = sums[t, i] + centered[t, i]
+            for j in range(width):
+                products[t + 1, i, j] = products[t, i, j] + centered[t, i] * centered[t, j]
+    return sums, products
 
 
 @njit(cache=True)
@@ -29,7 +37,8 @@ def gaussian_cost(
     That is -2 times the segment's Gaussian log-likelihood, up to a constant.
     """
     m, d = end - start, sums.shape[1]
-    lower, column = np.empty((d, d)), np.empty(d)
+    lower = np.empty((d + 1, d))
+    column = lower[d]
     logdet = trace = 0.0
     for i in range(d):  # Cholesky: Sigma = L L'
         for j in range(i + 1):
@@ -51,50 +60,50 @@ def gaussian_cost(
 
 @njit(cache=True)
 def _best_split(
-    sums: np.ndarray, products: np.ndarray, start: int, end: int, lam: float, memo: np.ndarray
+    sums: np.ndarray, products: np.ndarray, start: int, end: int, lam: float, costs: np.ndarray
 ) -> tuple[int, float]:
-    """The best place to split a segment, or -1, and the fall in cost. `memo` keeps, for each
-    start, the last end asked about with its answer."""
-    if memo[start, 0] != end:
-        best, least = -1, np.inf
-        for at in range(start + MIN_ROWS, end - MIN_ROWS + 1):
-            cost = gaussian_cost(sums, products, start, at, lam)
-            cost += gaussian_cost(sums, products, at, end, lam)
-            if cost < least - 1e-9:  # ties go to the earliest, whatever the rounding
-                best, least = at, cost
-        memo[start, 0], memo[start, 1] = end, best
-        memo[start, 2] = gaussian_cost(sums, products, start, end, lam) - least
-    return int(memo[start, 1]), memo[start, 2]
+    """The best place to split a segment, or -1, and the fall in cost. `costs` keeps each
+    segment's by its start and end, and is 0 where it is not yet known."""
+    best, least = -1, np.inf
+    for at in range(start + MIN_ROWS, end - MIN_ROWS + 1):
+        if costs[start, at] == 0:
+            costs[start, at] = gaussian_cost(sums, products, start, at, lam)
+        if costs[at, end] == 0:
+            costs[at, end] = gaussian_cost(sums, products, at, end, lam)
+        cost = costs[start, at] + costs[at, end]
+        if cost < least - 1e-9:  # ties go to the earliest, whatever the rounding
+            best, least = at, cost
+    if costs[start, end] == 0:
+        costs[start, end] = gaussian_cost(sums, products, start, end, lam)
+    return best, costs[start, end] - least
 
 
 @njit(cache=True)
 def _search(
-    sums: np.ndarray,
-    products: np.ndarray,
-    fixed: np.ndarray,
-    breaks: int,
-    lam: float,
-    least_gain: float,
+    rows: np.ndarray, fixed: np.ndarray, breaks: int, lam: float, least_gain: float
 ) -> list[int]:
+    sums, products = running_sums(rows)
     bounds = [at for at in range(len(sums)) if fixed[at]]
-    splits, moves = np.zeros((len(sums), 3)), np.zeros((len(sums), 3))
-    for _ in range(breaks):
+    costs = np.zeros((len(sums), len(sums)))
+    for _break in range(breaks):
         chosen, place, most = -1, -1, least_gain
         for index in range(len(bounds) - 1):
-            at, gain = _best_split(sums, products, bounds[index], bounds[index + 1], lam, splits)
+            at, gain = _best_split(sums, products, bounds[index], bounds[index + 1], lam, costs)
             if at >= 0 and gain > most + 1e-9:
                 chosen, place, most = index, at, gain
         if chosen < 0:
             break
         bounds.insert(chosen + 1, place)
-        for _ in range(len(sums)):  # far more sweeps than it ever takes for the breaks to settle
+        for _sweep in range(
+            len(sums)
+        ):  # far more sweeps than it ever takes for the breaks to settle
             moved = False
             for index in range(1, len(bounds) - 1):
                 if fixed[bounds[index]]:
                     continue
-                at = _best_split(sums, products, bounds[index - 1], bounds[index + 1], lam, moves)[
-                    0
-                ]
+                at, _ = _best_split(
+                    sums, products, bounds[index - 1], bounds[index + 1], lam, costs
+                )
                 moved, bounds[index] = moved or at != bounds[index], at
             if not moved:
                 break
@@ -110,8 +119,11 @@ def ggs(
     are there from the start, never move, and come on top of `breaks`.
     """
     is_fixed = np.zeros(len(rows) + 1, bool)
-    is_fixed[[0, *fixed, len(rows)]] = True
-    return _search(*running_sums(rows), is_fixed, breaks, float(lam), float(least_gain))
+    for at in (0, *fixed, len(rows)):
+        is_fixed[at] = True
+    return _search(
+        np.ascontiguousarray(rows, float), is_fixed, breaks, float(lam), float(least_gain)
+    )
 
 
 def paper_bounds(rows: np.ndarray) -> list[int]:
