@@ -145,7 +145,7 @@ def main(scratch: Path, folder: Path | None = None) -> None:
         sum(timing.seconds * n for timing, n in passes), max(timing.peak_gb for timing, _ in passes)
     )
     work = f"An embedding and six scores for {len(texts)} {kind} posts"
-    row(work, timed(our_scores, texts), total, 20, True, "Other models: see Scorers below")
+    row(work, timed(our_scores, texts), total, 20, True, "Other models: see their quality")
 
 
 if __name__ == "__main__":

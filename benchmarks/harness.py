@@ -24,7 +24,8 @@ class Timing:
     result: Any = None
 
     def __str__(self) -> str:
-        return f"{self.seconds:.3g} s, {self.peak_gb:.1f} GB"
+        shown = f"{self.seconds:,.0f}" if self.seconds >= 100 else f"{self.seconds:.3g}"
+        return f"{shown} s, {self.peak_gb:.1f} GB"
 
 
 def _run(prepare: Callable[..., Callable[[], Any]], arguments: tuple[Any, ...]) -> Timing:

@@ -122,14 +122,23 @@ def product(folder: Path, raw: Path, context: bool) -> tuple[Any, set[str]]:
         return timing, {id for (id,) in connection.sql("SELECT post_id FROM raw_posts").fetchall()}
 
 
+def race(scratch: Path, per_file: int, window_log: int) -> None:
+    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+        (raw := Path(folder) / "dumps").mkdir()
+        paths = [raw / f"RC_2020-0{month + 1}.zst" for month in range(FILES)]
+        size = sum(write(path, month, per_file, window_log) for month, path in enumerate(paths))
+        for context, work in [(False, "communities"), (True, "communities and context")]:
+            ours, kept = product(Path(folder) / work, raw, context)
+            peer = timed(usual_script, raw, context)
+            work = f"Filtering {size / 1e9:.1f} GB, {2**window_log >> 20:,} MiB window: {work}"
+            row(work, ours, peer, 3, kept == peer.result, f"The same {len(kept):,} posts")
+
+
 def main(scratch: Path, per_file: int = 700_000) -> None:
-    (raw := scratch / "dumps").mkdir()
-    size = sum(write(raw / f"RC_2020-0{m + 1}.zst", m, per_file, 31) for m in range(FILES))
-    for context, work in [(False, "communities"), (True, "communities and context")]:
-        ours, kept = product(scratch / work, raw, context)
-        peer = timed(usual_script, raw, context)
-        work = f"Filtering {size / 1e9:.1f} GB of dumps: {work}"
-        row(work, ours, peer, 3, kept == peer.result, f"The same {len(kept):,} posts")
+    # Real dumps have the 2 GiB window, but are a hundred times its size. In files as small as
+    # these, every byte lands in fresh memory. With the smaller window most do not, as in real ones.
+    for window_log in (27, 31):
+        race(scratch, per_file, window_log)
     peaks = []
     for count in (per_file // 2, per_file * 2):
         (one := scratch / f"one of {count}").mkdir()

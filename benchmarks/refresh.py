@@ -1,6 +1,7 @@
 """A monthly refresh and an unchanged rerun against a cold run, and the waits that people feel.
 
-The study is synthetic: a tenth of the first paper's size, with posts of about 180 tokens.
+The study is synthetic: by default a twentieth of the first paper's size, with posts of about
+180 tokens.
 """
 
 import sys
@@ -17,7 +18,7 @@ LOAD = (
 )
 
 
-def main(scratch: Path, scale: float = 0.1) -> None:
+def main(scratch: Path, scale: float = 0.05) -> None:
     study = Study.create(scratch / "refresh", {"behavior": {"year": 2020}})
     write_dumps(study.raw, scale, pieces=5)
     last = max(study.raw.iterdir())
