@@ -134,7 +134,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(
         patch.setattr(encoder.Loader, "packed", lambda self: replace(packed(self), source="/gone"))
         patch.delattr(encoder.Loader, "open")
         refresh(remote, ["embeddings"])
-    assert len(stored) > 10 and "Removing worker" in dask.logs()
+    assert len(stored) > 10 and "Remove worker" in dask.logs()
     with monkeypatch.context() as patch:
         patch.delattr(robustness, "layouts")  # so that only a worker can
         experiment(remote, "umap_grid")

@@ -55,7 +55,7 @@ def _release(results: Results) -> Grid:
     files = results.table("input_files")
     rows = [
         ["Preset", manifest["settings"]["preset"]],
-        ["Files of posts", f"{len(files):,}"],
+        ["Dump files", f"{len(files):,}"],
         ["Distinct posts and comments", people(results.facts("raw_posts")["posts"])],
         ["Malformed lines", f"{files['rows_rejected'].sum():,}"],
         ["topology-recovery", manifest["software"]["topology-recovery"]],
