@@ -9,6 +9,8 @@ import json
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,6 @@ from topology_recovery.study import Study
 
 CHOSEN = {"depression", "anxiety", "suicidewatch"}
 SETTINGS = {"support": ["depression", "Anxiety"], "crisis": ["SuicideWatch"]}
-FILES = 4
 _NULL = """approved_at_utc approved_by associated_award author_flair_background_color
 author_flair_css_class author_flair_template_id author_flair_text author_flair_text_color
 banned_at_utc banned_by collapsed_because_crowd_control collapsed_reason collapsed_reason_code
@@ -122,23 +123,23 @@ def product(folder: Path, raw: Path, context: bool) -> tuple[Any, set[str]]:
         return timing, {id for (id,) in connection.sql("SELECT post_id FROM raw_posts").fetchall()}
 
 
-def race(scratch: Path, per_file: int, window_log: int) -> None:
-    with tempfile.TemporaryDirectory(dir=scratch) as folder:
+def race(scratch: Path, files: int, per_file: int, contexts: list[bool]) -> None:
+    with tempfile.TemporaryDirectory(dir=scratch) as folder, ProcessPoolExecutor(2) as pool:
         (raw := Path(folder) / "dumps").mkdir()
-        paths = [raw / f"RC_2020-0{month + 1}.zst" for month in range(FILES)]
-        size = sum(write(path, month, per_file, window_log) for month, path in enumerate(paths))
-        for context, work in [(False, "communities"), (True, "communities and context")]:
+        paths = [raw / f"RC_2020-0{month + 1}.zst" for month in range(files)]
+        size = sum(pool.map(write, paths, range(files), repeat(per_file), repeat(31)))
+        for context in contexts:
+            work = "communities" + " and context" * context
             ours, kept = product(Path(folder) / work, raw, context)
             peer = timed(usual_script, raw, context)
-            work = f"Filtering {size / 1e9:.1f} GB, {2**window_log >> 20:,} MiB window: {work}"
+            work = f"Filtering {size / 1e9:.1f} GB in {files} files: {work}"
             row(work, ours, peer, 3, kept == peer.result, f"The same {len(kept):,} posts")
 
 
 def main(scratch: Path, per_file: int = 700_000) -> None:
-    # Real dumps have the 2 GiB window, but are a hundred times its size. In files as small as
-    # these, every byte lands in fresh memory. With the smaller window most do not, as in real ones.
-    for window_log in (27, 31):
-        race(scratch, per_file, window_log)
+    race(scratch, 4, per_file, [False, True])
+    # Real dumps are many times the size of their 2 GiB window, so its memory is used again.
+    race(scratch, 2, 6 * per_file, [False])
     peaks = []
     for count in (per_file // 2, per_file * 2):
         (one := scratch / f"one of {count}").mkdir()
