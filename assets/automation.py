@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,15 +14,15 @@ from topology_recovery.assets.materialize import MONTHS, range_tags
 from topology_recovery.digests import digest
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.folder import stamps
+from topology_recovery.resources.checksums import stored_stamps
 from topology_recovery.resources.dagster_resources import NEEDS_USER_TAG, current_study
-from topology_recovery.resources.liveness import end_dead_runs
+from topology_recovery.resources.liveness import ATTEMPT_TAG, end_dead_runs, is_ours, study_tag
 from topology_recovery.resources.workspace import view_workspace
 from topology_recovery.settings import Operations
 from topology_recovery.settings_file import load_settings
-from topology_recovery.study import STUDY_VARIABLE
+from topology_recovery.study import STUDY_VARIABLE, Study
 
 REFRESH = "refresh"
-ATTEMPT_TAG = "topology_recovery/attempt"  # only the daemon's own runs have it
 NOTICE_SECONDS = 45
 _ON = dg.DefaultSensorStatus.RUNNING
 _STATUS = dg.DagsterRunStatus
@@ -34,7 +35,24 @@ def _operations() -> Operations:
 
 def _request(key: str | None, attempt: int = 0) -> dg.RunRequest:
     months = [str(MONTHS.get_first_partition_key()), str(MONTHS.get_last_partition_key())]
-    return dg.RunRequest(run_key=key, tags=range_tags(months) | {ATTEMPT_TAG: str(attempt)})
+    tags = range_tags(months) | study_tag(current_study()) | {ATTEMPT_TAG: str(attempt)}
+    return dg.RunRequest(run_key=key, tags=tags)
+
+
+def _files(study: Study) -> dict[str, str] | None:
+    """None if raw/ cannot be listed. That is for a run to report, with a failure notice."""
+    try:
+        return stamps(study.raw)
+    except (StudyError, OSError):
+        return None
+
+
+def _our_refreshes(
+    instance: dg.DagsterInstance, statuses: list[dg.DagsterRunStatus] | None = None
+) -> list[dg.RunRecord]:
+    """Newest first. Other teams may share the instance."""
+    records = instance.get_run_records(dg.RunsFilter(job_name=REFRESH, statuses=statuses), 100)
+    return [record for record in records if is_ours(current_study(), record.dagster_run)]
 
 
 def _cron() -> str:
@@ -53,8 +71,10 @@ def _cron() -> str:
     description="Brings everything up to date, whatever has changed. Set by operations.schedule.",
 )
 def monthly_refresh() -> dg.RunRequest | dg.SkipReason:
-    raw = current_study().raw
-    changed_at = max(((raw / name).stat().st_ctime for name in stamps(raw)), default=0)
+    study = current_study()
+    changed_at = max(
+        ((study.raw / name).stat().st_ctime for name in _files(study) or ()), default=0
+    )
     if time.time() - changed_at < _operations().settle_seconds:
         return dg.SkipReason("A file is still being copied. The sensor will start the run.")
     return _request(None)
@@ -69,20 +89,22 @@ def monthly_refresh() -> dg.RunRequest | dg.SkipReason:
 def new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
     study = current_study()
     end_dead_runs(study, context.instance)
-    files = stamps(study.raw)
+    files = _files(study)
     seen: dict[str, Any] = json.loads(context.cursor or "{}")
     if seen.get("files") != digest(files):
-        seen = {"files": digest(files), "since": time.time(), "handled": not files}
+        seen = {"files": digest(files), "since": time.time(), "handled": files == {} and not seen}
         context.update_cursor(json.dumps(seen))
     if seen["handled"]:
         return dg.SkipReason("Nothing is new in raw/.")
     if time.time() - seen["since"] < _operations().settle_seconds:
         return dg.SkipReason("Waiting for raw/ to stop changing.")
-    if context.instance.get_runs_count(dg.RunsFilter(job_name=REFRESH, statuses=_UNFINISHED)):
+    if _our_refreshes(context.instance, _UNFINISHED):
         return dg.SkipReason("Waiting for the current refresh to end.")
-    read = view_workspace(study).warehouse.query("SELECT file, stamp FROM cache.checksums")
+    is_known = False
+    with suppress(StudyError):  # likewise for the run to report
+        is_known = stored_stamps(view_workspace(study).warehouse) == files
     context.update_cursor(json.dumps(seen | {"handled": True}))
-    if dict(read.rows()) == files:
+    if is_known:
         return dg.SkipReason("A run has already taken up these files.")
     return _request(f"{seen['files']} {seen['since']}")
 
@@ -101,7 +123,7 @@ def _next_attempt(run: dg.DagsterRun) -> int | None:
     description="Repeats the daemon's refresh after a kill, a lock, a full disk or a lost link.",
 )
 def retry_passing_faults(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-    for latest in context.instance.get_run_records(dg.RunsFilter(job_name=REFRESH), limit=1):
+    for latest in _our_refreshes(context.instance)[:1]:
         run = latest.dagster_run
         if run.is_failure and (attempt := _next_attempt(run)):
             waited = time.time() - (latest.end_time or 0)
@@ -114,9 +136,9 @@ def retry_passing_faults(context: dg.SensorEvaluationContext) -> dg.RunRequest |
 @dg.run_failure_sensor(monitor_all_code_locations=True, default_status=_ON)
 def failure_notice(context: dg.RunFailureSensorContext) -> None:
     """Calls the program in operations.on_failure, also for a run of the command line."""
-    if not (program := _operations().on_failure):
-        return
     run, folder = context.dagster_run, current_study().folder
+    if not (is_ours(current_study(), run) and (program := _operations().on_failure)):
+        return
     steps = context.get_step_failure_events()
     notice = {
         "study": folder.name,

@@ -78,6 +78,7 @@ def user_baselines(step: Step, centroids: np.ndarray) -> tuple[pl.DataFrame, pl.
     group="validation",
     parents=[embeddings, cohort_posts],
     settings=["study.seed", "validation.topics", "topology.freeze_at_texts"],
+    fitted=True,
 )
 def baseline_features(step: Step) -> Result:
     """Sentiment and topic shift, from the same text as the trajectories."""

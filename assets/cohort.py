@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from topology_recovery.assets.lists import bots_list, deleted_list, listed_as_deleted, listed_bots
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.posts import raw_posts
-from topology_recovery.assets.sources import listed_bots
 from topology_recovery.assets.step import Step
 from topology_recovery.ingest.cohort import (
     LANGUAGE_SAMPLE_CHARACTERS,
@@ -18,6 +18,7 @@ from topology_recovery.ingest.cohort import (
     english_characters,
 )
 from topology_recovery.privacy import people
+from topology_recovery.release.manifest import LISTS_MATCH
 from topology_recovery.resources.checkpoints import fill_scores
 from topology_recovery.resources.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
@@ -84,10 +85,6 @@ _IN_SCOPE = """(len($1::VARCHAR[]) = 0 OR lower(community) IN $1::VARCHAR[]) AND
                AND NOT is_context"""
 
 
-def listed_as_deleted(workspace: Workspace) -> list[str]:
-    return workspace.pseudonyms.in_file(workspace.study.deleted_accounts_file)
-
-
 def phrases(workspace: Workspace) -> Phrases:
     return Phrases.read(workspace.study.phrases_file)
 
@@ -100,6 +97,7 @@ def phrases(workspace: Workspace) -> Phrases:
     parents=[raw_posts],
     settings=[*SCOPE, "topology.min_posts", "topology.min_span_days"],
     files=lambda workspace: [workspace.once(listed_bots), workspace.once(listed_as_deleted)],
+    checks={LISTS_MATCH: "Each line of bots.txt and deleted_accounts.txt matches an author."},
 )
 def cohort(step: Step) -> Result:
     """Enough posts over enough time, mainly in English, by an account that is no bot."""
@@ -134,7 +132,17 @@ def cohort(step: Step) -> Result:
         },
         shortfall=None if len(included) else _why_nobody(removed, bool(rules.communities)),
         facts={"users removed": removed, "posts by deleted accounts": anonymous.item()},
+        warnings={LISTS_MATCH: _unmatched_lines(step)},
     )
+
+
+def _unmatched_lines(step: Step) -> str:
+    lists = [step.workspace.once(bots_list), step.workspace.once(deleted_list)]
+    authors = step.query(
+        "SELECT DISTINCT user_id FROM raw_posts WHERE user_id IN ?::VARCHAR[]",
+        [user for names in lists for user in names.users],
+    )["user_id"]
+    return " ".join(filter(None, (names.unmatched(authors, "the posts") for names in lists)))
 
 
 def _foreign(step: Step, users: list[str]) -> pl.Series:

@@ -3,7 +3,7 @@
 Dagster's own staleness ignores settings, reaches only direct children and never skips a run.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -14,20 +14,54 @@ from topology_recovery.errors import StudyError
 from topology_recovery.resources.tables import OUTDATED
 from topology_recovery.resources.workspace import Workspace
 
+# Settings that say how a fit is used, and so must not replace it.
+_BESIDE_FITS = {
+    "behavior.merge_types",
+    "behavior.merge_stages",
+    "behavior.freeze_at_users",
+    "topology.freeze_at_texts",
+}
+
+
+def _choices(node: Node, workspace: Workspace) -> dict[str, Any]:
+    choices: dict[str, Any] = to_jsonable_python(
+        {
+            "settings": {key: workspace.setting(key) for key in node.settings},
+            "models": workspace.once(node.models) if node.models else None,
+        }
+    )
+    return choices
+
+
+def behind_fit(node: Node) -> list[Node]:
+    """The assets whose settings and models a fit holds under. Ingest only chooses the data."""
+    return [found for found in with_ancestors([node]) if found.group != "ingest"]
+
+
+def fit_settings(behind: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """From those assets' ingredients."""
+    found = {key: value for used in behind for key, value in used["settings"].items()}
+    return {key: value for key, value in found.items() if key not in _BESIDE_FITS}
+
+
+def fit_basis(node: Node, workspace: Workspace) -> tuple[dict[str, Any], list[Any]]:
+    """The settings and models that an asset's fit holds under."""
+    behind = [_choices(earlier, workspace) for earlier in behind_fit(node)]
+    return fit_settings(behind), [choices["models"] for choices in behind if choices["models"]]
+
 
 def ingredients(node: Node, workspace: Workspace) -> dict[str, Any]:
     """All that an asset's result depends on. Its digest is the fingerprint."""
     records = workspace.records
-    found: dict[str, Any] = to_jsonable_python(
-        {
-            "settings": {key: workspace.setting(key) for key in node.settings},
-            "models": workspace.once(node.models) if node.models else None,
-            "files": digest(workspace.once(node.files)) if node.files else None,
-            "parents": {p.name: records[p.name].version for p in node.parents if p.name in records},
-            "code": node.code_version,
-        }
-    )
-    return found
+    used = _choices(node, workspace) | {
+        "files": digest(workspace.once(node.files)) if node.files else None,
+        "parents": {p.name: records[p.name].version for p in node.parents if p.name in records},
+        "code": node.code_version,
+    }
+    if node.fitted:
+        # So that the fit meets a change of setting at once, and not along with the next data.
+        used["fit's settings"] = digest(fit_basis(node, workspace))
+    return used
 
 
 def why_stale(node: Node, workspace: Workspace) -> str | None:
@@ -42,7 +76,7 @@ def why_stale(node: Node, workspace: Workspace) -> str | None:
         return record.fingerprint.removeprefix(OUTDATED)
     changed = []
     for kind, value in now.items():
-        before = record.lineage[kind]
+        before = record.lineage.get(kind, {})
         if kind in ("settings", "parents"):
             changed += [key for key in value if value[key] != before.get(key)]
         elif value != before:

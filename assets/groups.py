@@ -1,13 +1,10 @@
 """Who the behaviour analysis follows, over which period, and through which posts."""
 
-from datetime import datetime
-
-import numpy as np
 import polars as pl
 
+from topology_recovery.assets.lists import exclusions, listed_bots, unmatched_consent
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.posts import raw_posts
-from topology_recovery.assets.sources import exclusions, listed_bots
 from topology_recovery.assets.step import Step
 from topology_recovery.behavior.groups import GROUPS, assign_groups, destinations
 from topology_recovery.behavior.period import Period, busiest_stretch, empty_months
@@ -15,9 +12,9 @@ from topology_recovery.behavior.ready_made import read_variables
 from topology_recovery.behavior.variables import link_posts
 from topology_recovery.digests import file_checksum
 from topology_recovery.errors import NotEnoughData, StudyError
-from topology_recovery.fits import Arrays
 from topology_recovery.ingest.tables import column_name
 from topology_recovery.privacy import SMALLEST_CELL, people
+from topology_recovery.release.manifest import LISTS_MATCH
 from topology_recovery.resources.tables import Table
 from topology_recovery.resources.workspace import Workspace
 
@@ -55,7 +52,7 @@ RECOVERY_DESTINATIONS = Table(
     "recovery_destinations",
     "a community where at least five of the recovery group posted in the second half",
     """
-    community  VARCHAR  In lower case
+    community  VARCHAR  In lower case; `u_someone` stands for all profile pages
     users      INTEGER  Users of the group who posted there
     """,
     public=True,
@@ -126,7 +123,7 @@ def read_period(step: Step) -> Period:
     },
 )
 def behavior_period(step: Step) -> Result:
-    """By default the latest twelve complete months, pinned as soon as there are twelve."""
+    """By default the latest twelve complete months, so it moves as months are added."""
     chosen = step.settings.behavior
     if chosen.variables:
         return READY_MADE
@@ -137,20 +134,13 @@ def behavior_period(step: Step) -> Result:
     elif chosen.start and chosen.end:
         period = Period.of_days(chosen.start, chosen.end)
     else:
-        latest = Period.latest(
-            *busiest_stretch(step.query(f"{extent} GROUP BY month ORDER BY 1").rows())
-        )
-
-        def fit(_: Arrays | None) -> Arrays:
-            return {"bounds": np.array([latest.start.isoformat(), latest.end.isoformat()])}
-
-        bounds = step.fit(fit, freeze=latest.months == 12).arrays["bounds"]
-        period = Period(datetime.fromisoformat(bounds[0]), datetime.fromisoformat(bounds[1]))
+        by_month = step.query(f"{extent} GROUP BY month ORDER BY 1").rows()
+        period = Period.latest(*busiest_stretch(by_month))
     within = f"{extent} WHERE created_at >= ? AND created_at < ? GROUP BY month ORDER BY 1"
     if not (months := step.query(within, period.start, period.end).rows()):
         raise NotEnoughData(
             f"No post is from the behaviour period, {period.start:%Y-%m} on. Change behavior.year, "
-            "or run `topology-recovery refit` if the period was chosen for other files."
+            "or its start and end."
         )
     first, last = period.covered(months[0][0], months[-1][1]).observed or (period.start, period.end)
     names = [column.name for column in BEHAVIOR_PERIOD.columns]
@@ -189,6 +179,7 @@ def behavior_period(step: Step) -> Result:
         *VARIABLE_SETTINGS,
     ],
     files=lambda workspace: [workspace.once(listed_bots), workspace.once(ready_made_state)],
+    checks={LISTS_MATCH: "Each line of consent.txt matches a user of the ready-made variables."},
 )
 def behavior_groups(step: Step) -> Result:
     """Active in a support community in the first half; grouped by where they post in the second."""
@@ -197,7 +188,11 @@ def behavior_groups(step: Step) -> Result:
         groups, _ = ready_made(step)
         checksum = step.workspace.once(variables_checksum)
         return Result(
-            {BEHAVIOR_GROUPS: groups}, facts=_sizes(groups) | {"variables file": checksum}
+            {BEHAVIOR_GROUPS: groups},
+            facts=_sizes(groups) | {"variables file": checksum},
+            warnings={
+                LISTS_MATCH: unmatched_consent(step.workspace, groups["user_id"], "the variables")
+            },
         )
     period = read_period(step)
     posts = step.query(
@@ -238,7 +233,7 @@ def _sizes(groups: pl.DataFrame) -> dict[str, object]:
 def _no_support_posts(step: Step, period: Period) -> str:
     largest = step.query(
         """SELECT community FROM raw_posts
-           WHERE created_at >= ? AND created_at < ? AND community NOT NULL
+           WHERE created_at >= ? AND created_at < ? AND NOT starts_with(community, 'u_')
            GROUP BY 1 HAVING count(DISTINCT user_id) >= ? ORDER BY count(*) DESC, 1 LIMIT 8""",
         period.start,
         period.end,

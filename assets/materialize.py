@@ -130,7 +130,7 @@ def as_dagster_asset(node: Node) -> dg.AssetsDefinition:
     )
     def materialize(context: dg.AssetExecutionContext) -> Iterator[Any]:
         resources = context.resources
-        workspace, staged = resources.study, None
+        workspace, staged, failure = resources.study, None, None
         months = context.partition_keys if node.monthly else ()
         try:
             require_fresh_ancestors(node, workspace)
@@ -139,8 +139,10 @@ def as_dagster_asset(node: Node) -> dg.AssetsDefinition:
             if experiment or why_stale(node, workspace):
                 tools = (workspace, resources.encoder, resources.tracking)
                 staged = compute(Step(node, *tools, context.run.run_id, months, experiment))
-        except StudyError as error:
-            raise as_failure(error, context.instance, context.run.run_id) from None
+        except (StudyError, OSError) as error:
+            failure = as_failure(error, context.instance, context.run.run_id, workspace)
+        if failure:  # outside the handler, or Dagster would store the first error too, unmasked
+            raise failure
         record = staged.record if staged else workspace.records[node.name]
         metadata = _metadata(node, record, staged is not None)
         if node.monthly:

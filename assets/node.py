@@ -51,6 +51,7 @@ class Node:
     needs_first_parent: bool = True  # without data there, there is none here
     is_intact: Look | None = None  # whether what it wrote outside the warehouse is still there
     monthly: bool = False
+    fitted: bool = False  # whether the body calls `step.fit`
     experiments: Mapping[str, str] = field(default_factory=dict)  # name -> what it does and costs
 
     @property

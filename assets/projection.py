@@ -17,6 +17,9 @@ from topology_recovery.resources.tables import Query, Table
 LOG = logging.getLogger("topology_recovery")
 DRIFT_LIMIT = 0.2
 DRIFT_TEXTS = 200
+_PLACES_WITHOUT_A_FIT = (
+    "DELETE FROM cache.positions WHERE model_id NOT IN (SELECT id FROM meta.fits)"
+)
 
 PROJECTION = Table(
     "projection",
@@ -57,6 +60,7 @@ TRAJECTORIES = Table(
         "topology.fit_sample",
         "topology.freeze_at_texts",
     ],
+    fitted=True,
 )
 def projection(step: Step) -> Result:
     """One UMAP layout per seed. Once frozen, new posts are placed in it and move no old one."""
@@ -141,5 +145,5 @@ def trajectories(step: Step) -> Result:
         {TRAJECTORIES: points},
         facts={"texts placed": count, "share far from the fit": round(far, 4)},
         warnings={"no_drift": drift if far > DRIFT_LIMIT and count >= DRIFT_TEXTS else None},
-        statements=[Query("DELETE FROM cache.positions WHERE model_id <> ?", [fit.id])],
+        statements=[Query(_PLACES_WITHOUT_A_FIT)],
     )

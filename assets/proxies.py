@@ -10,15 +10,16 @@ from topology_recovery.assets.cohort import (
     cohort,
     cohort_posts,
     improvement_labels,
-    listed_bots,
     phrases,
     scanned_posts,
 )
+from topology_recovery.assets.lists import listed_bots
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.posts import raw_posts
 from topology_recovery.assets.step import Step
 from topology_recovery.digests import file_checksum
 from topology_recovery.errors import NotEnoughData
+from topology_recovery.files import is_present
 from topology_recovery.resources.tables import Table
 from topology_recovery.resources.workspace import Workspace
 from topology_recovery.validation.labels import improvement_labels as label_users
@@ -49,7 +50,7 @@ BEHAVIORAL_PROXIES = Table(
 
 def _private_files(workspace: Workspace) -> list[object]:
     ratings = workspace.study.ratings_file
-    checksum = file_checksum(ratings) if ratings.is_file() else None
+    checksum = file_checksum(ratings) if is_present(ratings) else None
     return [checksum, workspace.once(phrases), workspace.once(listed_bots)]
 
 

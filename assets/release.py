@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from topology_recovery.assets.analyses import ANALYSES
+from topology_recovery.assets.disclosure import decide_report, notice, record_report
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.sequences import behavior_types
 from topology_recovery.assets.stages import stages
@@ -45,7 +46,8 @@ def current_release(workspace: Workspace) -> Path | None:
     RELEASE,
     group="release",
     parents=ANALYSES,
-    settings=["study.synthetic"],
+    settings=["study.synthetic", "report.exact_counts", "report.unpublished"],
+    checks={"nothing_held_back": "No analysis is left out of the report to protect a few people."},
     needs_first_parent=False,
     is_intact=current_release,
 )
@@ -63,21 +65,24 @@ def release(step: Step) -> Result:
         },
         step.query("SELECT name, checksum FROM input_files").to_dicts(),
     )
+    manifest["report"], shown = decide_report(step, manifest)
     content = content_id(manifest)
     earlier = study.all_releases()
     if earlier and earlier[-1].name.endswith(content) and is_whole(earlier[-1]):
         release_id = earlier[-1].name
     else:
-        serial = int(earlier[-1].name.split("-")[0]) + 1 if earlier else 1
-        release_id = f"{serial:04d}-{content}"
-        draft = study.releases / ".draft"
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
+        release_id = f"{study.next_serial():04d}-{content}"
+        study.releases.mkdir(0o770, exist_ok=True)
+        shutil.rmtree(draft := study.draft_release, ignore_errors=True)
+        draft.mkdir()
         _write(step, draft, {"release": release_id} | manifest)
+        record_report(study, release_id, shown)
         draft.rename(study.releases / release_id)
         sync(study.releases)
     return Result(
-        {RELEASE: pl.DataFrame({"release_id": [release_id]})}, facts={"release": release_id}
+        {RELEASE: pl.DataFrame({"release_id": [release_id]})},
+        facts={"release": release_id},
+        warnings={"nothing_held_back": notice(step, manifest["report"])},
     )
 
 
@@ -109,7 +114,8 @@ def _lineage(record: dict[str, Any]) -> dict[str, Any]:
 
 def _copy_tables(step: Step, path: Path, about: list[object]) -> None:
     with step.warehouse.connect() as connection:
-        connection.execute(f"ATTACH {literal(str(path))} AS results")
+        # In the oldest stable format, which every DuckDB since 1.0 opens.
+        connection.execute(f"ATTACH {literal(str(path))} AS results (STORAGE_VERSION 'v1.0.0')")
         for table in PUBLIC_TABLES:
             name = quoted(table.name)
             connection.execute(f"CREATE TABLE results.{name} AS FROM {name}")

@@ -147,6 +147,7 @@ def read_variables(step: Step) -> tuple[pl.DataFrame, VariableSet]:
         "behavior.merge_types",
         "behavior.freeze_at_users",
     ],
+    fitted=True,
     checks={"no_drift": "The frozen types still fit the windows."},
 )
 def behavior_types(step: Step) -> Result:

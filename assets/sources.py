@@ -6,13 +6,16 @@ from typing import Any
 import polars as pl
 
 from topology_recovery.assets.copies import BEST_TIME, TWINS, copies
+from topology_recovery.assets.input_loss import refuse_large_loss
+from topology_recovery.assets.lists import exclusions, listed_bots, unmatched_consent
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.passes import Passes
 from topology_recovery.assets.step import Step
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.coverage import listed, thin_months
-from topology_recovery.ingest.exclusions import Exclusions, Forgotten
 from topology_recovery.ingest.folder import stamps, survey
+from topology_recovery.release.manifest import LISTS_MATCH
+from topology_recovery.resources.checksums import checksums
 from topology_recovery.resources.file_cache import FileCache, switch_to
 from topology_recovery.resources.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
@@ -86,21 +89,15 @@ def raw_files(workspace: Workspace) -> dict[str, str]:
     return found
 
 
-def listed_bots(workspace: Workspace) -> list[str]:
-    return workspace.pseudonyms.in_file(workspace.study.bots_file)
-
-
-def exclusions(workspace: Workspace) -> Exclusions:
-    study, pseudonyms = workspace.study, workspace.pseudonyms
-    consenting = pseudonyms.in_file(study.consent_file) if study.consent_file.exists() else None
-    return Exclusions(pseudonyms, Forgotten.read(study.forgotten_file), consenting)
+def raw_checksums(workspace: Workspace) -> dict[str, str]:
+    return checksums(workspace.warehouse, workspace.study.raw, workspace.once(raw_files))
 
 
 def _private_inputs(workspace: Workspace) -> list[object]:
     """File names and rules can hold a username, so they are recorded only as a digest."""
     chosen = workspace.settings.ingest
     return [
-        workspace.once(raw_files),
+        workspace.once(raw_checksums),
         [rule.model_dump(exclude_unset=True) for rule in chosen.files],
         workspace.once(listed_bots) if chosen.filter else None,
         *workspace.once(exclusions).state,
@@ -113,8 +110,8 @@ def _read_all(step: Step) -> Passes:
     files, communities = workspace.once(raw_files), sorted(set(named))
     sources = survey(workspace.study.raw, files, workspace.settings.ingest.files, communities)
     cache = FileCache(step.warehouse, workspace.settings.ingest.threads)
-    checksums = cache.checksums(workspace.study.raw, files)
-    passes = Passes(step.warehouse, cache, workspace.once(exclusions), files, checksums)
+    sums = workspace.once(raw_checksums)
+    passes = Passes(step.warehouse, cache, workspace.once(exclusions), files, sums)
     passes.first(sources, communities if chosen.ingest.filter else None)
     if chosen.ingest.filter and chosen.ingest.context:
         bots = workspace.once(listed_bots)
@@ -133,6 +130,7 @@ def _read_all(step: Step) -> Passes:
     files=_private_inputs,
     checks={
         "all_read": "No row was malformed, and no file that may hold posts was skipped.",
+        LISTS_MATCH: "Each line of consent.txt matches an author.",
         "communities_known": "Every post has a community.",
         "copies_agree": "Rows with the same id have the same author.",
         "no_missing_month": "No month between the first and the last lacks its posts.",
@@ -142,6 +140,8 @@ def _read_all(step: Step) -> Passes:
 def source_files(step: Step) -> Result:
     """A new or changed file is read once, whatever months it holds, and its names are hashed."""
     passes = _read_all(step)
+    refuse_large_loss(step.workspace, passes)
+    statements = switch_to(passes.all_ids, passes.read_ids)
     places = [place for place, ids in enumerate(passes.read_ids.values()) for _ in ids]
     reads = "SELECT unnest($1::VARCHAR[]) AS read_id, unnest($2::INTEGER[]) AS place"
     with step.warehouse.connect(), step.warehouse.scratch(Query(TWINS, [passes.all_ids])) as twins:
@@ -172,9 +172,7 @@ def source_files(step: Step) -> Result:
     if not kept:
         if not step.workspace.settings.behavior.variables:
             raise StudyError(_why_no_posts(step, files))
-        return Result(
-            shortfall="The study has no posts in raw/.", statements=switch_to(passes.all_ids)
-        )
+        return Result(shortfall="The study has no posts in raw/.", statements=statements)
     months = counts.group_by("month").agg(
         pl.col("digest").cast(pl.Int128).sum().cast(pl.String), pl.sum("submissions", "comments")
     )
@@ -197,9 +195,20 @@ def source_files(step: Step) -> Result:
             "synthetic": files["synthetic"].any(),
         },
         notes={"skipped files": len(files) - len(public), "passes made": passes.cache.reads_made},
-        warnings={"all_read": _unread(passes), **_doubts(counts, months)},
-        statements=switch_to(passes.all_ids),
+        warnings={
+            "all_read": _unread(passes),
+            LISTS_MATCH: _unmatched_lines(step, passes),
+            **_doubts(counts, months),
+        },
+        statements=statements,
     )
+
+
+def _unmatched_lines(step: Step, passes: Passes) -> str | None:
+    if passes.exclusions.consenting is None:
+        return None
+    query = "SELECT DISTINCT user_id FROM cache.file_posts WHERE read_id IN ?::VARCHAR[]"
+    return unmatched_consent(step.workspace, step.query(query, passes.all_ids)["user_id"], "raw/")
 
 
 def _account(passes: Passes, name: str, held: int, kept: int) -> dict[str, Any]:

@@ -85,6 +85,7 @@ def segmenter(step: Step) -> "Segmenter":
         "behavior.freeze_at_users",
         *SEGMENTER_SETTINGS,
     ],
+    fitted=True,
 )
 def stages(step: Step) -> Result:
     """Greedy Gaussian Segmentation of each sequence, then k-means over all segments."""

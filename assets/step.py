@@ -2,17 +2,17 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
-from topology_recovery.assets.freshness import ingredients
-from topology_recovery.assets.node import Node, with_ancestors
+from topology_recovery.assets.freshness import fit_basis, fit_settings, ingredients
+from topology_recovery.assets.node import Node
 from topology_recovery.digests import digest
 from topology_recovery.errors import NotEnoughData
 from topology_recovery.fits import Arrays, fit_id
@@ -25,26 +25,6 @@ from topology_recovery.resources.workspace import Workspace
 from topology_recovery.settings import Settings
 
 LOG = logging.getLogger("topology_recovery")
-
-
-# Settings that say how a fit is used, and so must not replace it.
-_BESIDE_FITS = {
-    "behavior.merge_types",
-    "behavior.merge_stages",
-    "behavior.freeze_at_users",
-    "topology.freeze_at_texts",
-}
-
-
-def behind_fit(node: Node) -> list[Node]:
-    """The assets whose settings and models a fit holds under. Ingest only chooses the data."""
-    return [found for found in with_ancestors([node]) if found.group != "ingest"]
-
-
-def fit_settings(behind: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    """From those assets' ingredients."""
-    found = {key: value for used in behind for key, value in used["settings"].items()}
-    return {key: value for key, value in found.items() if key not in _BESIDE_FITS}
 
 
 @dataclass
@@ -114,26 +94,30 @@ class Step:
     def fit(
         self, compute: Callable[[Arrays | None], Arrays], *, freeze: bool, shape: object = None
     ) -> Fit:
-        """This asset's frozen fit, or else a new one, which is frozen if `freeze`.
+        """The fit that is kept for the present settings, or else a new one, frozen if `freeze`.
 
-        A frozen fit outlives new data, but not a change to a setting or model behind it,
-        nor to `shape`, the columns that it applies to. `compute` is given the provisional fit that
-        it replaces, if only the data changed.
+        A frozen fit outlives new data. It holds for the settings and models behind it, and for
+        `shape`, the columns that it applies to. A setting that changes nothing that this asset
+        reads leaves it the fit that it has. `compute` is given the provisional fit that it
+        replaces, if only the data changed.
         """
-        behind = [ingredients(node, self.workspace) for node in behind_fit(self.node)]
-        basis = digest(
-            fit_settings(behind), [found["models"] for found in behind if found["models"]], shape
+        assert self.node.fitted, f"{self.node.name} must be declared as fitted"
+        basis = digest(*fit_basis(self.node, self.workspace), shape)
+        used = ingredients(self.node, self.workspace)
+        inputs = digest(fit_settings([used]), used["parents"], used["code"], shape)
+        stored = partial(self.warehouse.fits, self.node.name)
+        fit = next(iter(stored("basis = ?", basis) or stored("inputs = ?", inputs)), None)
+        if not fit and stored("frozen"):
+            LOG.info(
+                f"{self.node.name} is fitted for the new settings. Its frozen fit is kept, and "
+                "comes back with the earlier ones."
+            )
+        if fit and (fit.frozen or fit.inputs == inputs):
+            arrays = fit.arrays
+        else:
+            computed = compute(fit.arrays if fit else None)
+            arrays = {name: np.asarray(array) for name, array in computed.items()}
+        self.new_fit = Fit(
+            fit_id(arrays), basis, freeze or bool(fit and fit.frozen), arrays, inputs
         )
-        fit = self.warehouse.fit(self.node.name)
-        if fit and fit.basis != basis:
-            if fit.frozen:
-                LOG.info(f"{self.node.name} is fitted again: what its frozen fit read has changed.")
-            fit = None
-        if not (fit and fit.frozen):
-            arrays = {
-                name: np.asarray(array)
-                for name, array in compute(fit.arrays if fit else None).items()
-            }
-            fit = Fit(fit_id(arrays), basis, freeze, arrays)
-        self.new_fit = fit
-        return fit
+        return self.new_fit

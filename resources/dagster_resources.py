@@ -10,10 +10,10 @@ import dagster as dg
 import polars as pl
 from pydantic import BaseModel
 
-from topology_recovery.errors import PassingFault, StudyError
+from topology_recovery.errors import PassingFault, StudyError, machine_fault
 from topology_recovery.resources.database import quoted
 from topology_recovery.resources.encoder import EncoderResource
-from topology_recovery.resources.liveness import alive, end_dead_runs
+from topology_recovery.resources.liveness import alive, end_dead_runs, study_tag
 from topology_recovery.resources.tables import Staged
 from topology_recovery.resources.tracking import Tracking
 from topology_recovery.resources.workspace import Workspace, open_workspace
@@ -40,10 +40,19 @@ def lending(workspace: Workspace) -> Iterator[None]:
         _LENT.reset(token)
 
 
-def as_failure(error: StudyError, instance: dg.DagsterInstance, run_id: str) -> dg.Failure:
-    if not isinstance(error, PassingFault) and instance.has_run(run_id):
+def as_failure(
+    error: StudyError | OSError,
+    instance: dg.DagsterInstance,
+    run_id: str,
+    workspace: Workspace | None = None,
+) -> dg.Failure:
+    """Given the workspace, a path in the message does not name anyone who was forgotten."""
+    message = str(error) if isinstance(error, StudyError) else str(machine_fault(error))
+    if workspace:
+        message = workspace.pseudonyms.masked(message, workspace.forgotten.users)
+    if not isinstance(error, PassingFault | OSError) and instance.has_run(run_id):
         instance.add_run_tags(run_id, {NEEDS_USER_TAG: "true"})
-    return dg.Failure(str(error), allow_retries=False)
+    return dg.Failure(message, allow_retries=False)
 
 
 class WarehouseIOManager(dg.IOManager):
@@ -79,8 +88,13 @@ def _overrides(model: BaseModel) -> dict[str, dg.Field]:
     return fields
 
 
+_ACCEPT_LOSS = dg.Field(
+    bool, is_required=False, description="Confirm that posts were taken out of raw/ on purpose."
+)
+
+
 @dg.resource(
-    config_schema=_overrides(Settings()),
+    config_schema=_overrides(Settings()) | {"accept_loss": _ACCEPT_LOSS},
     description="The study's folder. Settings given here override study.toml for one run.",
 )
 def study_resource(context: dg.InitResourceContext) -> Iterator[Workspace]:
@@ -90,9 +104,13 @@ def study_resource(context: dg.InitResourceContext) -> Iterator[Workspace]:
         return
     run_id, instance = str(context.run and context.run.run_id), context.instance
     assert instance
+    overrides = dict(context.resource_config)
+    accept_loss = overrides.pop("accept_loss", False)
     try:
         study = current_study()
-        with alive(study, run_id), open_workspace(study, context.resource_config) as workspace:
+        if instance.has_run(run_id):
+            instance.add_run_tags(run_id, study_tag(study))
+        with alive(study, run_id), open_workspace(study, overrides, accept_loss) as workspace:
             end_dead_runs(study, instance)
             with workspace.warehouse.lingering():
                 yield workspace

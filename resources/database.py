@@ -49,6 +49,17 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def text_columns(connection: duckdb.DuckDBPyConnection) -> list[tuple[str, str]]:
+    """Each column of text in the file, with its table, quoted for use in a query."""
+    query = """SELECT schema_name, table_name, column_name FROM duckdb_columns()
+               WHERE data_type IN ('VARCHAR', 'JSON') AND NOT internal
+                 AND database_name = current_database()"""
+    return [
+        (f"{quoted(schema)}.{quoted(table)}", quoted(column))
+        for schema, table, column in connection.execute(query).fetchall()
+    ]
+
+
 def table_digest(connection: duckdb.DuckDBPyConnection, table: str) -> tuple[int, str]:
     """A table's row count, and a digest of its content that ignores the order of rows."""
     query = f"SELECT count(*), sum(md5_number_lower(t::VARCHAR)) FROM {quoted(table)} AS t"

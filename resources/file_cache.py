@@ -4,13 +4,10 @@ import json
 import os
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 import polars as pl
 
-from topology_recovery.digests import file_checksum
 from topology_recovery.ingest.source import Tally
 from topology_recovery.progress import track
 from topology_recovery.resources.tables import Query
@@ -71,25 +68,6 @@ class FileCache:
     def tally(self, read_id: str) -> Tally:
         return Tally(**json.loads(self._stored[read_id]))
 
-    def checksums(self, folder: Path, stamps: Mapping[str, str]) -> dict[str, str]:
-        """A file with the size and time of change that it had is not read again."""
-        rows = self._warehouse.query("FROM cache.checksums").rows()
-        known = {name: checksum for name, stamp, checksum in rows if stamps.get(name) == stamp}
-        new = [name for name in stamps if name not in known]
-        sizes = [(folder / name).stat().st_size for name in new]
-        with ThreadPoolExecutor(self._threads) as pool, track("Checksums", sum(sizes)) as advance:
-            found = pool.map(file_checksum, (folder / name for name in new))
-            for name, size, checksum in zip(new, sizes, found, strict=True):
-                known[name] = checksum
-                advance(size)
-        with self._warehouse.transaction() as connection:
-            connection.execute("DELETE FROM cache.checksums")
-            connection.execute(
-                "INSERT INTO cache.checksums SELECT unnest(?), unnest(?), unnest(?)",
-                [list(known), [stamps[name] for name in known], list(known.values())],
-            )
-        return known
-
     def fill(self, reads: Sequence[Read], task: str) -> None:
         """Make the reads that the cache lacks. Their rows count once the read is recorded."""
         lacking = {read.id: read for read in reads if read.id not in self._stored}
@@ -139,11 +117,22 @@ def _labelled(
     yield read_id, tally
 
 
-def switch_to(read_ids: Iterable[str]) -> list[Query]:
-    """Statements that put these reads in use, and delete the others."""
+def switch_to(read_ids: Iterable[str], files: Iterable[str]) -> list[Query]:
+    """Statements that put these reads of these files in use, and delete the others."""
     kept = [list(read_ids)]
     return [
+        # The vectors of posts that leave stay, and `forget` must still know whose they are.
+        Query(
+            """INSERT INTO cache.text_owners
+               SELECT user_id, hash_text(text) AS text_hash FROM cache.file_posts
+               WHERE read_id NOT IN ?::VARCHAR[]
+                 AND text_hash IN (SELECT text_hash FROM cache.vectors
+                                   UNION SELECT text_hash FROM cache.scores)
+               EXCEPT FROM cache.text_owners""",
+            kept,
+        ),
         Query("DELETE FROM cache.file_posts WHERE read_id NOT IN ?::VARCHAR[]", kept),
         Query("DELETE FROM cache.file_reads WHERE read_id NOT IN ?::VARCHAR[]", kept),
         Query("UPDATE cache.file_reads SET in_use = true"),
+        Query("DELETE FROM cache.checksums WHERE file NOT IN ?::VARCHAR[]", [list(files)]),
     ]

@@ -1,13 +1,15 @@
 """Telling a killed run from a live one. Dagster would show it as started for ever."""
 
+import fcntl
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock
 
+from topology_recovery.digests import digest
 from topology_recovery.errors import StudyError
 from topology_recovery.study import Study
 
@@ -15,7 +17,8 @@ if TYPE_CHECKING:
     import dagster as dg
 
 SECONDS_TO_START = 600
-_OUR_JOBS = ("refresh", "experiment_", "__ASSET_JOB")
+STUDY_TAG = "topology_recovery/study"
+ATTEMPT_TAG = "topology_recovery/attempt"  # only the daemon's own runs have it
 
 
 def _folder(study: Study) -> Path:
@@ -35,16 +38,35 @@ def alive(study: Study, run_id: str) -> Iterator[None]:
         path.unlink()
 
 
-def is_held(lock: BaseFileLock) -> bool:
+def is_held(path: Path) -> bool:
+    """Whether a process holds this FileLock. Nothing is written, so a reader may ask too."""
     try:
-        with lock.acquire(timeout=0):
-            return False
-    except Timeout:
+        with path.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except FileNotFoundError:
+        return False
+    except BlockingIOError:
         return True
+    return False
 
 
 def dead_runs(study: Study) -> list[str]:
-    return [path.name for path in _folder(study).glob("*") if not is_held(FileLock(path))]
+    return [path.name for path in _folder(study).glob("*") if not is_held(path)]
+
+
+def study_tag(study: Study) -> dict[str, str]:
+    """Tells this study's runs from others on a shared instance, even those of its copy."""
+    key = b""
+    with suppress(StudyError):  # the run that reports a lost key is ours too
+        key = study.key()
+    return {STUDY_TAG: digest("Dagster", str(study.folder), key.hex())}
+
+
+def is_ours(study: Study, run: "dg.DagsterRun") -> bool:
+    """A job's name says nothing: any team may have a `refresh` or an `__ASSET_JOB`."""
+    if STUDY_TAG in run.tags:
+        return study_tag(study).items() <= run.tags.items()
+    return ATTEMPT_TAG in run.tags  # queued before an upgrade
 
 
 def end_dead_runs(study: Study, instance: "dg.DagsterInstance") -> None:
@@ -55,7 +77,7 @@ def end_dead_runs(study: Study, instance: "dg.DagsterInstance") -> None:
     unfinished = [status.NOT_STARTED, status.STARTING, status.STARTED, status.CANCELING]
     for run in instance.get_runs(dg.RunsFilter(statuses=unfinished)):
         if run.run_id not in dead:
-            if (_folder(study) / run.run_id).exists() or not run.job_name.startswith(_OUR_JOBS):
+            if (_folder(study) / run.run_id).exists() or not is_ours(study, run):
                 continue
             last = instance.get_records_for_run(run.run_id, limit=1, ascending=False).records
             if not last or time.time() - last[0].timestamp < SECONDS_TO_START:

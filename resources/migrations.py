@@ -14,6 +14,18 @@ STEPS = {
     -- Whose texts have been embedded, in any wording, so that `forget` finds them all.
     CREATE TABLE cache.text_owners (user_id VARCHAR, text_hash UBIGINT);
     """,
+    3: """
+    CREATE TABLE meta.forgotten (kind VARCHAR, hash UBIGINT);
+    -- A fit is kept for each basis. The default period is no longer one.
+    ALTER TABLE meta.fits ADD COLUMN inputs VARCHAR;
+    ALTER TABLE meta.fits ADD COLUMN in_use BOOLEAN DEFAULT true;
+    DELETE FROM meta.fits WHERE asset = 'behavior_period' OR basis = 'refit';
+    -- With no filter and nobody forgotten, only a consent list can have left rows out.
+    INSERT INTO meta.pins SELECT 'had a consent list', '' FROM meta.assets
+    WHERE asset = 'source_files' AND (record->>'$.facts.rows.filtered')::BIGINT > 0
+      AND (record->>'$.lineage.settings."ingest.filter"') = 'false'
+      AND NOT EXISTS (FROM meta.pins WHERE starts_with(name, 'erased '));
+    """,
 }
 
 

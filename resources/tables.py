@@ -49,12 +49,14 @@ Rows = pl.DataFrame | Query | Iterable[pl.DataFrame]
 
 @dataclass(frozen=True)
 class Fit:
-    """Fitted arrays. `basis` digests the settings and models under which they hold."""
+    """Fitted arrays. `basis` digests the settings and models under which they hold, and `inputs`
+    all that their asset last read."""
 
     id: str
     basis: str
     frozen: bool
     arrays: Mapping[str, np.ndarray]
+    inputs: str | None = None
 
 
 @dataclass(frozen=True)

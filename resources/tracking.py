@@ -97,7 +97,7 @@ class Tracking:
                 # It would print the address that we use, which a browser may not reach.
                 os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
             else:
-                self._home.mkdir(exist_ok=True)
+                self._home.mkdir(0o700, exist_ok=True)
                 with FileLock(self._home / ".lock"):  # two first openings would race
                     if not self._database.exists():
                         self._create_store()

@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from topology_recovery.files import sync
+from topology_recovery.fits import Arrays, fit_id
 from topology_recovery.resources.connection import Connector
 from topology_recovery.resources.database import (
     BOOKKEEPING,
@@ -170,22 +171,38 @@ class Warehouse:
             rows = connection.execute("SELECT asset, record FROM meta.assets").fetchall()
         return {asset: Record(**json.loads(record)) for asset, record in rows}
 
-    def fit(self, asset: str) -> Fit | None:
+    def fits(self, asset: str, condition: str = "true", *parameters: Any) -> list[Fit]:
+        """An asset's kept fits, the one in use first."""
+        # A reader may meet a study of format 2, which kept only the fits in use.
+        query = f"""SELECT id, basis, frozen, arrays, inputs
+                    FROM (FROM meta.fits UNION ALL BY NAME SELECT NULL AS inputs, NULL AS in_use)
+                    WHERE asset = ? AND {condition} ORDER BY in_use DESC, basis"""
         with self.connect() as connection:
-            query = "SELECT id, basis, frozen, arrays FROM meta.fits WHERE asset = ?"
-            rows = connection.execute(query, [asset]).fetchall()
-        if not rows:
-            return None
-        fit_id, basis, frozen, arrays = rows[0]
-        return Fit(fit_id, basis, frozen, dict(np.load(io.BytesIO(arrays), allow_pickle=False)))
+            rows = connection.execute(query, [asset, *parameters]).fetchall()
+        return [
+            Fit(id_, basis, frozen, dict(np.load(io.BytesIO(arrays), allow_pickle=False)), inputs)
+            for id_, basis, frozen, arrays, inputs in rows
+        ]
+
+    def fit(self, asset: str) -> Fit | None:
+        """The one in use."""
+        return next(iter(self.fits(asset, "in_use IS NOT false")), None)
 
     def store_fit(self, asset: str, fit: Fit) -> None:
-        np.savez(arrays := io.BytesIO(), allow_pickle=False, **fit.arrays)
-        self.execute("DELETE FROM meta.fits WHERE asset = ?", [asset])
+        """Put it in use. Those of another basis are kept, for a return to their settings."""
+        self.execute("DELETE FROM meta.fits WHERE asset = ? AND basis = ?", [asset, fit.basis])
+        self.execute("UPDATE meta.fits SET in_use = false WHERE asset = ?", [asset])
         self.execute(
-            "INSERT INTO meta.fits VALUES (?, ?, ?, ?, ?)",
-            [asset, fit.id, fit.basis, fit.frozen, arrays.getvalue()],
+            "INSERT INTO meta.fits VALUES (?, ?, ?, ?, ?, ?, true)",
+            [asset, fit.id, fit.basis, fit.frozen, _packed(fit.arrays), fit.inputs],
         )
+
+    def amend_fit(self, old_id: str, arrays: Arrays) -> None:
+        """Give a fit other arrays, and so another id, wherever it is kept."""
+        new_id = fit_id(arrays)
+        amend = "UPDATE meta.fits SET id = ?, arrays = ? WHERE id = ?"
+        self.execute(amend, [new_id, _packed(arrays), old_id])
+        self.execute("UPDATE cache.positions SET model_id = ? WHERE model_id = ?", [new_id, old_id])
 
     def outdate(self, assets: Iterable[str], reason: str) -> None:
         """Make the next run compute these assets, and give this reason."""
@@ -206,6 +223,11 @@ class Warehouse:
             if not self.read_only:
                 self.execute("INSERT INTO meta.pins VALUES (?, ?)", [name, value])
         return value
+
+
+def _packed(arrays: Arrays) -> bytes:
+    np.savez(stream := io.BytesIO(), allow_pickle=False, **arrays)
+    return stream.getvalue()
 
 
 def _drop_scratch(connection: duckdb.DuckDBPyConnection) -> None:

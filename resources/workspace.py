@@ -1,24 +1,34 @@
 """A study opened for writing: its lease, its settings for this run, and its warehouse."""
 
 import logging
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from operator import attrgetter
+from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from topology_recovery.errors import StudyError
+from topology_recovery.ingest.exclusions import Forgotten
 from topology_recovery.ingest.pseudonyms import Pseudonyms
 from topology_recovery.resources.database import stored_format
-from topology_recovery.resources.erasure import finish_erasure
+from topology_recovery.resources.erasure import erase
 from topology_recovery.resources.liveness import is_held
+from topology_recovery.resources.safeguards import (
+    are_upheld,
+    erased,
+    own_pseudonyms,
+    record_erased,
+    uphold,
+)
 from topology_recovery.resources.tables import Record, Staged
 from topology_recovery.resources.warehouse import Warehouse
 from topology_recovery.settings import Settings
 from topology_recovery.settings_file import load_settings
 from topology_recovery.study import Study
+from topology_recovery.version_control import keep_out_of_git
 
 LOG = logging.getLogger("topology_recovery")
 T = TypeVar("T")
@@ -31,6 +41,7 @@ class Workspace:
     warehouse: Warehouse
     pseudonyms: Pseudonyms
     records: dict[str, Record]
+    accepts_loss: bool = False  # the user has confirmed that much of the input may be gone
     _seen: dict[object, Any] = field(default_factory=dict)
 
     def once(self, look: Callable[["Workspace"], T]) -> T:
@@ -50,12 +61,30 @@ class Workspace:
         sources = self.records.get("source_files")
         return self.settings.study.synthetic or bool(sources and sources.facts.get("synthetic"))
 
+    @property
+    def forgotten(self) -> Forgotten:
+        return Forgotten.read(self.study.forgotten_file, self.pseudonyms)
+
+    @property
+    def is_upheld(self) -> bool:
+        """Whether the safeguards are recorded, and every erasure is complete."""
+        return are_upheld(self.study, self.warehouse, self.pseudonyms)
+
+    def uphold_safeguards(self) -> None:
+        """Check them, and finish any erasure that forgotten.txt asks for."""
+        with self.warehouse.connect():
+            forgotten = uphold(self.study, self.warehouse, self.pseudonyms)
+            is_done = forgotten == erased(self.warehouse)
+        if not is_done:
+            erase(self.study, self.warehouse, self.pseudonyms, forgotten)
+            record_erased(self.warehouse, forgotten)
+            self.records = self.warehouse.records()
+
     def discard_fits(self) -> None:
-        """Mark every fit and its asset out of date, so that the next run fits it again."""
+        """Drop every fit, those of other settings too, so that the next run fits again."""
         with self.warehouse.transaction() as connection:
-            query = "UPDATE meta.fits SET basis = 'refit', frozen = false RETURNING asset"
-            fitted = [asset for (asset,) in connection.execute(query).fetchall()]
-            self.warehouse.outdate(fitted, "a refit was asked for")
+            fitted = connection.execute("DELETE FROM meta.fits RETURNING asset").fetchall()
+            self.warehouse.outdate({asset for (asset,) in fitted}, "a refit was asked for")
         self.records = self.warehouse.records()
 
     def commit(self, staged: Staged) -> None:
@@ -69,24 +98,27 @@ def _lease(study: Study) -> BaseFileLock:
 
 
 def is_being_written(study: Study) -> bool:
-    return is_held(_lease(study))
+    return is_held(Path(_lease(study).lock_file))
 
 
 def _workspace(study: Study, warehouse: Warehouse, settings: Settings) -> Workspace:
     with warehouse.connect() as connection:
         stored_format(connection)
-        pseudonyms = Pseudonyms(study.key())
-        witness = pseudonyms.of("")
-        if warehouse.pin("key_witness", lambda: witness) != witness:
-            raise StudyError(
-                f"{study.key_file} is not the key that this warehouse was built with. "
-                "Restore the right one from a backup."
-            )
+        pseudonyms = own_pseudonyms(study, warehouse)
         return Workspace(study, settings, warehouse, pseudonyms, warehouse.records())
 
 
+def _named_private_files(study: Study, settings: Settings) -> list[str]:
+    """Those in the folder that the settings name, and study.toml if it may hold a username."""
+    names = settings.private_files() + [study.settings_file.name] * bool(settings.ingest.files)
+    paths = (Path(os.path.normpath(study.locate(name))) for name in names)
+    return [p.relative_to(study.folder).as_posix() for p in paths if study.folder in p.parents]
+
+
 @contextmanager
-def open_workspace(study: Study, overrides: Mapping[str, Any] | None = None) -> Iterator[Workspace]:
+def open_workspace(
+    study: Study, overrides: Mapping[str, Any] | None = None, accept_loss: bool = False
+) -> Iterator[Workspace]:
     """Wait for the writer lease, and finish whatever a killed command left undone."""
     load_settings(study.settings_file, overrides)  # a mistake should not wait its turn
     lease = _lease(study)
@@ -97,12 +129,14 @@ def open_workspace(study: Study, overrides: Mapping[str, Any] | None = None) -> 
         lease.acquire()
     try:
         study.prepare()
+        study.key()  # without it, not even an empty warehouse should be made
         warehouse = Warehouse(study.warehouse)
         warehouse.prepare()
         workspace = _workspace(study, warehouse, load_settings(study.settings_file, overrides))
+        workspace.accepts_loss = accept_loss
         study.key_file.chmod(0o600)
-        if finish_erasure(study, warehouse, workspace.pseudonyms):
-            workspace.records = warehouse.records()
+        keep_out_of_git(study.folder, _named_private_files(study, workspace.settings))
+        workspace.uphold_safeguards()
         yield workspace
     finally:
         lease.release()

@@ -1,5 +1,10 @@
 """The ways in which work stops short without a bug being at fault."""
 
+import re
+import traceback
+
+_FULL_DISK = re.compile(r"No space left|disk is full|disk I/O error|quota exceeded|File too large")
+
 
 class StudyError(Exception):
     """Something the user can fix. The message names the file, line or key, and the remedy."""
@@ -21,5 +26,15 @@ class NotEnoughData(Exception):
     """The study cannot support an analysis. The message says what is missing and how much.
 
     The message reaches the public report, so counts of people in it go through
-    `privacy.people`.
+    `privacy.people`, and stand after a colon, where the report rounds them.
     """
+
+
+def machine_fault(error: BaseException) -> str | None:
+    """In plain words, if the disk or a file is at fault and no bug."""
+    # DuckDB and SQLite name a full disk only in words, and Dagster wraps their errors in its own.
+    if _FULL_DISK.search("".join(traceback.format_exception(error, limit=0))):
+        return "The disk is full. Finished work is kept; free some space and run again."
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    return None

@@ -1,4 +1,4 @@
-"""Small-cell suppression for everything that may be published."""
+"""Small-cell suppression and rounding, for everything that may be published."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,18 @@ def is_small(count: int) -> bool:
 
 def people(count: int) -> str:
     return f"fewer than {SMALLEST_CELL}" if is_small(count) else f"{count:,}"
+
+
+def about(count: int, step: int = SMALLEST_CELL) -> str:
+    """To the nearest `step`, so that one person more or less seldom shows."""
+    if count < SMALLEST_CELL:
+        return people(count)
+    return f"about {(count + step // 2) // step * step:,}"
+
+
+def roughly(count: int) -> str:
+    """To two digits, for posts and windows, of which one person has many."""
+    return about(count, max(SMALLEST_CELL, 10 ** (len(str(count)) - 2)))
 
 
 def hidden_cells(counts: Sequence[int]) -> list[bool]:

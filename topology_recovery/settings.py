@@ -94,6 +94,9 @@ class Ingest(Section):
         le=64,
         description="Files read at once; each can need 2 GiB. Default: one per core and 4 GiB.",
     )
+    without_consent: bool = Field(
+        False, description="Admit everyone to a study that has had a consent.txt."
+    )
     files: list[FileRule] = Field(
         [],
         description='What files do not say themselves, as in [{ match = "*.csv", community = '
@@ -183,7 +186,7 @@ class Behavior(Section):
         None,
         ge=2005,
         le=2100,
-        description="The period. Default: the latest twelve complete months, pinned.",
+        description="The period. Default: the latest twelve complete months, moving with the data.",
     )
     start: date | None = Field(None, description="The period's first day, in place of year.")
     end: date | None = Field(None, description="The period's last day, in place of year.")
@@ -292,6 +295,19 @@ class Scorers(Section):
         return self
 
 
+class Report(Section):
+    exact_counts: bool = Field(
+        False,
+        description="Give exact counts of people and posts. Two such reports are easier to "
+        "subtract from each other.",
+    )
+    unpublished: list[int] = Field(
+        [],
+        description="Releases, by number, whose report has never left the team. A later report "
+        "need not withhold figures because of them.",
+    )
+
+
 class Operations(Section):
     schedule: str = Field(
         "0 3 5 * *",
@@ -343,9 +359,15 @@ class Settings(Section):
     validation: Validation = Validation()
     behavior: Behavior = Behavior()
     scorers: Scorers = Scorers()
+    report: Report = Report()
     operations: Operations = Operations()
     compute: Compute = Compute()
     ui: Ui = Ui()
+
+    def private_files(self) -> list[str]:
+        """The files that the settings name and that hold usernames, posts or a key."""
+        labelled = (scorer.evaluate_on for scorer in self.scorers.by_variable().values())
+        return [name for name in (self.behavior.variables, self.compute.tls_key, *labelled) if name]
 
     def shareable(self) -> dict[str, Any]:
         """What a release may record: no addresses, commands or names of private files."""

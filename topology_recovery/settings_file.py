@@ -35,24 +35,35 @@ def load_settings(path: Path, overrides: Mapping[str, Any] | None = None) -> Set
         raise StudyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise StudyError(f"{path} is not valid TOML: {error}.") from None
-    return parse_settings(_merge(written, overrides or {}), source=str(path))
+    return parse_settings(written, str(path), overrides)
 
 
-def parse_settings(values: Mapping[str, Any], source: str = "the settings") -> Settings:
-    preset = PRESETS.get(str(values.get("preset")), {})
+def parse_settings(
+    values: Mapping[str, Any],
+    source: str = "the settings",
+    overrides: Mapping[str, Any] | None = None,
+) -> Settings:
+    overrides = overrides or {}
+    preset = PRESETS.get(str(overrides.get("preset", values.get("preset"))), {})
     try:
-        return Settings.model_validate(_merge(preset, values))
+        return Settings.model_validate(_merge(_merge(preset, values), overrides))
     except ValidationError as error:
         problems = "\n".join(f"  {_explain(problem)}" for problem in error.errors())
         raise StudyError(f"Please correct {source}:\n{problems}") from None
 
 
 def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Key by key within a section. A value, even a scorer's table, is replaced whole."""
+    """Key by key at every depth, so that what a change leaves unsaid stays as it was.
+
+    A scorer's `labels` are one value. Its `head` and its `models` each replace the other.
+    """
     merged = dict(base)
+    for chosen, other in (("head", "models"), ("models", "head")):
+        if changes.get(chosen):
+            merged.pop(other, None)
     for name, change in changes.items():
         both = isinstance(change, Mapping) and isinstance(base.get(name), Mapping)
-        merged[name] = {**base[name], **change} if both else change
+        merged[name] = _merge(base[name], change) if both and name != "labels" else change
     return merged
 
 

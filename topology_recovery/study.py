@@ -1,5 +1,7 @@
 """A study's folder: where everything lives, and how a new one is made."""
 
+import os
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from topology_recovery.errors import StudyError
-from topology_recovery.files import write_whole
+from topology_recovery.files import is_present, write_whole
+from topology_recovery.version_control import keep_out_of_git
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 STUDY_VARIABLE = "TOPOLOGY_RECOVERY_STUDY"
 BUILT_IN_PHRASES = Path(__file__).parent / "validation" / "phrases.txt"
 
@@ -23,13 +26,17 @@ python_logs:
   python_log_level: INFO
 """
 
-_GITIGNORE = """\
-# Everything else in a study is private.
-*
-!.gitignore
-!study.toml
-!phrases.txt
-"""
+_RELEASE_ID = re.compile(r"\d{4,}-[0-9a-f]{8}")
+_PRIVATE = (
+    "raw", "releases", "dagster", "mlflow", "secret.key", "forgotten.txt", "consent.txt",
+    "bots.txt", "deleted_accounts.txt", "imported_ratings.csv", "notes.json", ".safeguards.json",
+    ".reports.json", "warehouse.duckdb", "warehouse.duckdb.wal", "warehouse.duckdb.tmp",
+    "warehouse.new", "warehouse.new.wal",
+)  # fmt: skip
+START_ANEW = (
+    "Without a backup, `init` a new study, `forget` there everyone who was forgotten here before "
+    "its first run, and delete this one with its releases."
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,6 @@ class Study:
         text = render_settings(chosen or {})
         study.prepare()
         _write_new(study.folder / "phrases.txt", BUILT_IN_PHRASES.read_text(encoding="utf-8"))
-        _write_new(study.folder / ".gitignore", _GITIGNORE)
         _write_new(study.settings_file, text)
         return study
 
@@ -66,21 +72,28 @@ class Study:
         """Make whatever a folder with only a `study.toml` still lacks."""
         from filelock import FileLock
 
-        for folder in (self.raw, self.dagster_home):
-            folder.mkdir(parents=True, exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        keep_out_of_git(self.folder, _PRIVATE)
+        self.raw.mkdir(0o770, exist_ok=True)
+        self.dagster_home.mkdir(exist_ok=True)
+        self.dagster_home.chmod(0o700)  # its messages name files, and a name can hold a username
         _write_new(self.dagster_home / "dagster.yaml", DAGSTER_YAML)
-        if not self.warehouse.exists() and not self.key_file.exists():
+        # Under a new key, the forgotten would be back and earlier releases could not be searched.
+        under_the_key = (self.key_file, self.warehouse, self.forgotten_file, *self.all_releases())
+        if not any(map(os.path.lexists, under_the_key)):
             with FileLock(self.folder / ".key.lock"):  # two first runs must agree on one key
                 _write_new(self.key_file, secrets.token_hex(32) + "\n", mode=0o600)
 
     def key(self) -> bytes:
         try:
-            return bytes.fromhex(self.key_file.read_text())
+            if key := bytes.fromhex(self.key_file.read_text()):
+                return key
         except (FileNotFoundError, ValueError):
-            raise StudyError(
-                f"{self.key_file} is missing or damaged, and the stored pseudonyms depend on it. "
-                "Restore it from a backup, or delete it and warehouse.duckdb to start again."
-            ) from None
+            pass
+        raise StudyError(
+            f"{self.key_file} is missing or damaged, and the study's pseudonyms, releases and "
+            f"forgotten people depend on it. Restore it from a backup. {START_ANEW}"
+        )
 
     @property
     def settings_file(self) -> Path:
@@ -97,6 +110,23 @@ class Study:
     @property
     def releases(self) -> Path:
         return self.folder / "releases"
+
+    @property
+    def draft_release(self) -> Path:
+        """Hidden from readers, and cleared by the next writer."""
+        return self.releases / ".draft"
+
+    @property
+    def safeguards_file(self) -> Path:
+        return self.folder / ".safeguards.json"
+
+    @property
+    def reports_file(self) -> Path:
+        return self.folder / ".reports.json"
+
+    @property
+    def notes_file(self) -> Path:
+        return self.folder / "notes.json"
 
     @property
     def key_file(self) -> Path:
@@ -133,7 +163,7 @@ class Study:
     @property
     def phrases_file(self) -> Path:
         own = self.folder / "phrases.txt"
-        return own if own.is_file() else BUILT_IN_PHRASES
+        return own if is_present(own) else BUILT_IN_PHRASES
 
     def locate(self, name: str) -> Path:
         """A path from the settings, which is relative to the study."""
@@ -144,9 +174,20 @@ class Study:
         return str(self.locate(name)) if self.locate(name).is_dir() else name
 
     def all_releases(self) -> list[Path]:
-        """Oldest first."""
-        found = (path for path in self.releases.glob("[0-9]*-*") if path.is_dir())
-        return sorted(found, key=lambda path: (len(path.name), path.name))
+        """Oldest first. A folder under any other name than an id is someone's own copy."""
+        folders = (path for path in self.releases.glob("*/") if _RELEASE_ID.fullmatch(path.name))
+        return sorted(folders, key=lambda path: (len(path.name), path.name))
+
+    def next_serial(self) -> int:
+        """Past renamed releases too, so that a number is never given twice."""
+        numbers = (re.match(r"(\d{4,})-[0-9a-f]{8}", path.name) for path in self.releases.glob("*"))
+        return max((int(number[1]) for number in numbers if number), default=0) + 1
+
+    def release_copies(self) -> list[Path]:
+        """Every folder under releases/ that has a release's files, whatever its name."""
+        walk = os.walk(self.releases, followlinks=True)
+        marks = {"results.duckdb", "report.html"}
+        return sorted({Path(folder).resolve() for folder, _, files in walk if marks & {*files}})
 
 
 def _write_new(path: Path, text: str, mode: int = 0o666) -> None:

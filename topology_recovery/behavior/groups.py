@@ -6,6 +6,7 @@ import polars as pl
 
 from topology_recovery.behavior.period import Period
 from topology_recovery.ingest.cohort import apply_rules
+from topology_recovery.ingest.pseudonyms import ANY_PROFILE, ANY_PSEUDONYM
 
 GROUPS = ("recovery", "steady", "deterioration")
 
@@ -52,11 +53,14 @@ def assign_groups(
 
 
 def destinations(posts: pl.DataFrame, groups: pl.DataFrame, period: Period) -> pl.DataFrame:
-    """Where the recovery group posted in the second half: users per community."""
+    """Where the recovery group posted in the second half: users per community.
+
+    Profile pages count as one, since each is named by its owner's pseudonym.
+    """
     return (
         posts.join(groups.filter(group="recovery"), "user_id", how="semi")
         .filter(pl.col("created_at").is_between(period.middle, period.end, closed="left"))
-        .group_by("community")
+        .group_by(pl.col("community").str.replace(ANY_PSEUDONYM, ANY_PROFILE))
         .agg(users=pl.col("user_id").n_unique())
         .sort("users", "community", descending=[True, False])
     )

@@ -8,8 +8,8 @@ import polars as pl
 from topology_recovery.assets.cohort import improvement_labels
 from topology_recovery.cli.run import current
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.workspace import Workspace
-from topology_recovery.spreadsheets import write_csv
+from topology_recovery.files import is_present
+from topology_recovery.resources.erasure import store_ratings
 from topology_recovery.study import Study
 from topology_recovery.validation.annotation import (
     RATING_COLUMNS,
@@ -37,7 +37,9 @@ def export_sequences(study: Study, output: Path, count: int) -> None:
         page = sequences_page(sequences.rows(), workspace.is_synthetic)
     output.mkdir(mode=0o700, parents=True)
     (output / "PRIVATE-sequences.html").write_text(page, encoding="utf-8")
-    _write(output / "ratings.csv", [(sequence, "", "") for sequence in chosen["sequence"]])
+    store_ratings(
+        output / "ratings.csv", chosen.select("sequence", rater=pl.lit(""), rating=pl.lit(""))
+    )
     print(
         f"Wrote {len(chosen)} sequences and a blank ratings.csv to {output}. They are private: "
         "usernames and links are gone, but wording and names in the text can identify people."
@@ -47,7 +49,7 @@ def export_sequences(study: Study, output: Path, count: int) -> None:
 def import_ratings(study: Study, files: Sequence[Path]) -> None:
     with current(study, improvement_labels) as workspace:
         cohort = workspace.warehouse.query("SELECT user_id FROM cohort")["user_id"]
-        found = [read_ratings(study.ratings_file)] if study.ratings_file.is_file() else []
+        found = [read_ratings(study.ratings_file)] if is_present(study.ratings_file) else []
         for path in files:
             if (ratings := read_ratings(path)).is_empty():
                 raise StudyError(f"{path} has no rating. Fill in its rater and rating columns.")
@@ -58,25 +60,8 @@ def import_ratings(study: Study, files: Sequence[Path]) -> None:
                 print(f"{path}: {sequence} is not in the cohort, and will not be counted.")
             found.append(ratings)
         merged = pl.concat(found).unique(["sequence", "rater"], keep="last").sort(RATING_COLUMNS)
-        _store(study, merged)
+        store_ratings(study.ratings_file, merged)
     print(
         f"The study has {len(merged)} ratings of {merged['sequence'].n_unique()} sequences by "
         f"{merged['rater'].n_unique()} raters. The next run reports their agreement."
     )
-
-
-def drop_ratings(workspace: Workspace, user_id: str) -> None:
-    if workspace.study.ratings_file.is_file():
-        ratings = read_ratings(workspace.study.ratings_file)
-        theirs = rated_users(ratings, [user_id], workspace.pseudonyms).drop_nulls("user_id")
-        _store(workspace.study, ratings.join(theirs, "sequence", "anti", maintain_order="left"))
-
-
-def _store(study: Study, ratings: pl.DataFrame) -> None:
-    _write(draft := study.folder / ".ratings", ratings.rows())
-    draft.replace(study.ratings_file)
-
-
-def _write(path: Path, rows: Sequence[Sequence[str]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as stream:
-        write_csv(stream, [RATING_COLUMNS, *rows])

@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import polars as pl
 
-from topology_recovery.assets.freshness import ingredients
+from topology_recovery.assets.freshness import behind_fit, fit_settings, ingredients
 from topology_recovery.assets.graph import NODES
-from topology_recovery.assets.step import behind_fit, fit_settings
 from topology_recovery.cli.run import current, refresh
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.checkpoints import VECTOR_ROWS
@@ -16,7 +15,6 @@ from topology_recovery.study import Study
 from topology_recovery.validation.correspondence import rank_correlations, successors
 
 _COMPARED = {
-    "behavior_period": "FROM behavior_period",
     "topological_features": "FROM topological_features",
     "behavior_sequences": "FROM behavior_sequences",
     "stages": """SELECT user_id, unnest(range(first_window, last_window + 1)) AS window_index, stage
@@ -46,12 +44,6 @@ def refit(study: Study) -> None:
     if not (shared := old.keys() & new.keys()):
         return
     print(f"\nOld and new fits on the same {'synthetic ' * workspace.is_synthetic}data:")
-    if "behavior_period" in shared:
-        before, after = (
-            "{:%Y-%m-%d} to {:%Y-%m-%d}".format(*side["behavior_period"].row(0))
-            for side in (old, new)
-        )
-        print(f"  period: {before}" + (", unchanged" if before == after else f" -> {after}"))
     if (table := "topological_features") in shared:
         for name, value in rank_correlations(old[table], new[table], _FEATURES).items():
             print(f"  {name}: rank correlation {value:.2f}")
@@ -68,8 +60,8 @@ def import_fits(study: Study, other: Study) -> None:
     if study == other:
         raise StudyError("Name another study to take the fits from.")
     source = view_workspace(other)
-    assets = source.warehouse.query("SELECT asset FROM meta.fits WHERE basis <> 'refit'")["asset"]
-    fits = {asset: fit for asset in sorted(assets) if (fit := source.warehouse.fit(asset))}
+    fitted = sorted(name for name, node in NODES.items() if node.fitted)
+    fits = {asset: fit for asset in fitted if (fit := source.warehouse.fit(asset))}
     if not fits:
         raise StudyError(f"{other.folder} has no fits yet. Run it first.")
     with open_workspace(study) as workspace, workspace.warehouse.transaction():
@@ -80,7 +72,7 @@ def import_fits(study: Study, other: Study) -> None:
         if "projection" in fits:
             _copy_vectors(workspace, source, fits["projection"])
         for asset, fit in fits.items():
-            workspace.warehouse.store_fit(asset, replace(fit, frozen=True))
+            workspace.warehouse.store_fit(asset, replace(fit, frozen=True, inputs=None))
         workspace.warehouse.outdate(fits, "a fit was imported")
     print(f"Imported and frozen: {', '.join(f'{a} ({fit.id})' for a, fit in fits.items())}.")
     print(f"To use them, run `topology-recovery run {study.folder}`.")

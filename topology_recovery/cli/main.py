@@ -1,7 +1,7 @@
 """The commands and their help."""
 
+import io
 import logging
-import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -13,7 +13,7 @@ from typer import Argument, Option
 from topology_recovery import __version__
 from topology_recovery.cli import operation_commands, review_commands, scorer_commands
 from topology_recovery.cli.operation_commands import Folder, Yes
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import StudyError, machine_fault
 from topology_recovery.study import Study
 
 app = typer.Typer(
@@ -91,6 +91,9 @@ def run(
     select: Annotated[
         list[str] | None, Option(metavar="ASSET ...", help="Only these, and what they need.")
     ] = None,
+    accept_loss: Annotated[
+        bool, Option("--accept-loss", help="Confirm that posts were taken out of raw/ on purpose.")
+    ] = False,
 ) -> None:
     """Bring the study up to date."""
     if context.args and not select:
@@ -98,9 +101,8 @@ def run(
     study = Study.open(folder)
     from topology_recovery.cli.run import refresh
 
-    refresh(
-        study, [name for names in [*(select or ()), *context.args] for name in names.split(",")]
-    )
+    assets = [name for names in [*(select or ()), *context.args] for name in names.split(",")]
+    refresh(study, assets, accept_loss)
 
 
 @app.command()
@@ -162,9 +164,9 @@ def export(
     file: Annotated[Path, Argument(metavar="FILE", help="Ends in .csv or .parquet.")],
 ) -> None:
     """Write a table of the latest release as CSV or Parquet."""
-    from topology_recovery.explorer.library import Library
+    from topology_recovery.cli.export import export_table
 
-    Library.open(folder).latest().export(table, file)
+    export_table(folder, table, file)
 
 
 @app.command()
@@ -216,6 +218,10 @@ class _Terminal(logging.Handler):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # What is piped is UTF-8 under any locale. A terminal shows what it can.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     log = logging.getLogger("topology_recovery")
     log.addHandler(_Terminal())
     log.setLevel(logging.INFO)
@@ -225,20 +231,6 @@ def main() -> None:
     except StudyError as error:
         sys.exit(f"Error: {error}")
     except Exception as error:
-        if _is_full_disk(error):
-            sys.exit(
-                "Error: The disk is full. Finished work is kept; free some space and run again."
-            )
-        if not isinstance(error, OSError):
+        if not (fault := machine_fault(error)):
             raise
-        sys.exit(
-            f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}"
-        )
-
-
-def _is_full_disk(error: BaseException | None) -> bool:
-    """DuckDB and SQLite say so only in words, and Dagster wraps their errors in its own."""
-    if error is None:
-        return False
-    words = r"No space left|disk is full|disk I/O error|quota exceeded|File too large"
-    return bool(re.search(words, str(error))) or _is_full_disk(error.__cause__ or error.__context__)
+        sys.exit(f"Error: {fault}")

@@ -25,7 +25,7 @@ def status(folder: Folder) -> None:
 
 @app.command()
 def refit(folder: Folder) -> None:
-    """Fit the projection, period, topics, types and stages again, and compare old with new."""
+    """Fit the projection, topics, types and stages again, and compare old with new."""
     study = Study.open(folder)
     from topology_recovery.cli.fits import refit
 
@@ -60,11 +60,14 @@ def prune(
 @app.command()
 def forget(
     folder: Folder,
-    username: Annotated[str, Argument(metavar="USERNAME", help="Or their pseudonym.")],
+    username: Annotated[str, Argument(metavar="USERNAME", help="Or their id in the explorer.")],
     yes: Yes = False,
+    in_advance: Annotated[
+        bool, Option("--in-advance", help="Accept a name that the study does not hold yet.")
+    ] = False,
 ) -> None:
     """Erase a person from the study, and keep them out."""
     study = Study.open(folder)
     from topology_recovery.cli.forget import forget
 
-    forget(study, username, yes)
+    forget(study, username, yes, in_advance)

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from topology_recovery.errors import StudyError
-from topology_recovery.release.terminal import printable
+from topology_recovery.wording import printable
 
 app = typer.Typer()
 

@@ -13,9 +13,11 @@ from topology_recovery.assets.graph import select
 from topology_recovery.assets.node import Node, with_ancestors
 from topology_recovery.assets.posts import raw_posts, stale_months
 from topology_recovery.assets.release import current_release
-from topology_recovery.assets.sources import source_files
+from topology_recovery.assets.sources import raw_files, source_files
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.liveness import alive, dead_runs, end_dead_runs
+from topology_recovery.resources.checksums import stored_stamps
+from topology_recovery.resources.instance import open_instance
+from topology_recovery.resources.liveness import alive, dead_runs, end_dead_runs, study_tag
 from topology_recovery.resources.workspace import (
     Workspace,
     is_being_written,
@@ -27,18 +29,30 @@ from topology_recovery.study import Study
 _NOTHING = "Everything is up to date."
 
 
-def refresh(study: Study, names: Sequence[str] = ()) -> Path | None:
+def refresh(study: Study, names: Sequence[str] = (), accept_loss: bool = False) -> Path | None:
     """Run what these assets need, print a summary, and return the release if it was asked for."""
     started, targets = time.monotonic(), select(names)
-    is_quiet = not is_being_written(study) and not dead_runs(study)
     # Planning looks at every file and model, so a missing one stops the run before it starts.
-    if is_quiet and not plan(targets, seen := view_workspace(study)):
+    if (seen := _settled(study)) and not plan(targets, seen):
         return _summary(seen, targets, current_release(seen), _NOTHING)
-    with open_workspace(study) as workspace:
+    with open_workspace(study, accept_loss=accept_loss) as workspace:
         before = current_release(workspace)
         worked = bring_up_to_date(workspace, targets)
         outcome = f"Done in {time.monotonic() - started:.0f} s." if worked else _NOTHING
         return _summary(workspace, targets, before, outcome)
+
+
+def _settled(study: Study) -> Workspace | None:
+    """A view of the study, unless a writer has something to do whatever the assets' state.
+
+    Opening it for writing takes seconds, since that imports Dagster.
+    """
+    if is_being_written(study) or dead_runs(study) or not study.warehouse.exists():
+        return None
+    seen = view_workspace(study)
+    with seen.warehouse.connect():
+        is_settled = seen.is_upheld and stored_stamps(seen.warehouse) == seen.once(raw_files)
+    return seen if is_settled else None
 
 
 @contextmanager
@@ -71,11 +85,11 @@ def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | N
     from topology_recovery.definitions import REFRESH, defs
     from topology_recovery.resources.dagster_resources import lending
 
-    tags = {EXPERIMENT_TAG: experiment} if experiment else {}
+    tags = study_tag(study) | ({EXPERIMENT_TAG: experiment} if experiment else {})
     if raw_posts in nodes:
         months = list(stale_months(workspace, raw_posts)) or [str(MONTHS.get_last_partition_key())]
         tags |= range_tags(months)
-    with dg.DagsterInstance.from_config(str(study.dagster_home)) as instance:
+    with open_instance(study) as instance:
         end_dead_runs(study, instance)
         if not nodes:
             return

@@ -16,7 +16,7 @@ from topology_recovery.explorer import behavior_views, topology_views
 from topology_recovery.explorer.access import guard
 from topology_recovery.explorer.library import Library
 from topology_recovery.explorer.live import Analysis, Behaviors
-from topology_recovery.explorer.notes import NewNote, add_note, delete_note, read_notes
+from topology_recovery.notes import NewNote, add_note, delete_note, read_notes
 
 Choice = Annotated[str, Query(max_length=2000)]
 Pattern = Annotated[str, Query(pattern=r"^\d{1,2}(-\d{1,2}){0,20}$")]

@@ -85,11 +85,8 @@ class Library:
     @property
     def notes_file(self) -> Path:
         """Beside a lone release, never in it."""
-        return (
-            self.folder / "notes.json"
-            if self.study
-            else self.folder.with_name(f".{self.folder.name}.notes.json")
-        )
+        beside = self.folder.with_name(f".{self.folder.name}.notes.json")
+        return self.study.notes_file if self.study else beside
 
     def posts(self, user_id: str) -> pl.DataFrame:
         """A user's latest posts, oldest first, from the private warehouse."""

@@ -14,10 +14,10 @@ import polars as pl
 
 from topology_recovery.errors import StudyError
 from topology_recovery.release.manifest import FILES, WITHDRAWN, Manifest, ancestry, undefined_names
-from topology_recovery.release.terminal import printable
 from topology_recovery.resources.database import open_read_only, quoted, table_digest
 from topology_recovery.spreadsheets import write_csv
 from topology_recovery.study import FORMAT_VERSION
+from topology_recovery.wording import printable
 
 _REMEDY = "Get a whole copy of the release."
 
@@ -74,6 +74,11 @@ class Release:
             f"Release {self.manifest['release']} was withdrawn at {notice['withdrawn_at']}, and "
             f"its tables were erased: {notice['reason'].rstrip('.')}."
         )
+
+    @property
+    def is_redacted(self) -> bool:
+        """Whether its report went too, and a pseudonym was taken out of its manifest."""
+        return bool(self.withdrawal and _read(self.folder / WITHDRAWN, _Withdrawal).get("redacted"))
 
     def require_results(self) -> None:
         if withdrawal := self.withdrawal:
@@ -149,11 +154,3 @@ class Release:
         write_csv(stream, [rows.columns])
         write_csv(stream, rows.iter_rows())
         return stream.getvalue()
-
-    def export(self, table: str, path: Path) -> None:
-        if path.suffix.lower() == ".csv":
-            path.write_text(self.as_csv(self.table(table)), encoding="utf-8", newline="")
-        elif path.suffix.lower() == ".parquet":
-            self.marked(self.table(table)).write_parquet(path)
-        else:
-            raise StudyError(f"{path} must end in .csv or .parquet.")

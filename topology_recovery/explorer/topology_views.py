@@ -106,9 +106,9 @@ def validation(release: Release) -> list[dict[str, Any]]:
         "proxies": report.proxies_section,
         "behavior_variables": scorers_section,
     }
-    sections = {
-        table: build(Results(release.manifest, release.table)) for table, build in sources.items()
-    }
+    # The explorer is for the team, so it gives exact counts and holds nothing back.
+    manifest = release.manifest | {"report": {"exact_counts": True}}
+    sections = {table: build(Results(manifest, release.table)) for table, build in sources.items()}
     tables = {section.title: table for table, section in sections.items()}
     return [
         {"title": s.title, "table": tables[s.title], "blocks": [drawn(block) for block in s.blocks]}

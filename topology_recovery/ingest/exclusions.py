@@ -1,13 +1,17 @@
 """People who must stay out of a study: those forgotten, and those who did not consent."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
-from topology_recovery.ingest.pseudonyms import Pseudonyms
+from topology_recovery.errors import StudyError
+from topology_recovery.files import is_present, write_whole
+from topology_recovery.ingest.pseudonyms import ANY_PROFILE, Pseudonyms
 from topology_recovery.ingest.records import per_distinct
+from topology_recovery.ingest.tables import read_text
 
 
 @dataclass(frozen=True)
@@ -22,16 +26,35 @@ class Forgotten:
     posts: frozenset[str] = frozenset()
 
     @classmethod
-    def read(cls, path: Path) -> "Forgotten":
-        lines = [line.split() for line in path.read_text().splitlines()] if path.is_file() else []
-        users, posts = ({w[1] for w in lines if w[:-1] == [kind]} for kind in ("user", "post"))
-        return cls(frozenset(users), frozenset(posts))
+    def read(cls, path: Path, pseudonyms: Pseudonyms) -> "Forgotten":
+        """A line that cannot be read, or a list made under another key, would let someone in."""
+        hashes: dict[str, set[str]] = {"key": set(), "user": set(), "post": set()}
+        for number, line in enumerate(read_text(path).splitlines() if is_present(path) else [], 1):
+            if entry := re.fullmatch(r"\s*(key|user|post)\s+([0-9a-f]{16})\s*", line):
+                hashes[entry[1]].add(entry[2])
+            elif line.strip()[:1] not in ("", "#"):
+                raise StudyError(
+                    f"{path}, line {number}, was not written by `forget`. Take the line out; "
+                    "to add a person, use `topology-recovery forget`."
+                )
+        if hashes["key"] - {pseudonyms.witness}:
+            raise StudyError(
+                f"{path} was written under another secret.key, so it would keep nobody out. "
+                "Restore that key, or move the list away and `forget` those people again."
+            )
+        return cls(frozenset(hashes["user"]), frozenset(hashes["post"]))
 
-    def as_text(self) -> str:
-        lines = [f"user {u}" for u in sorted(self.users)] + [
-            f"post {p}" for p in sorted(self.posts)
+    def write(self, path: Path, pseudonyms: Pseudonyms) -> None:
+        lines = [
+            "# Written by `forget`. Keep it with the study and its key.",
+            f"key {pseudonyms.witness}",
+            *(f"user {user}" for user in sorted(self.users)),
+            *(f"post {post}" for post in sorted(self.posts)),
         ]
-        return "\n".join(["# Written by `forget`. Keep it with the study and its key.", *lines, ""])
+        write_whole(path, "\n".join(lines) + "\n", 0o600)
+
+    def __or__(self, other: "Forgotten") -> "Forgotten":
+        return Forgotten(self.users | other.users, self.posts | other.posts)
 
 
 def post_token(pseudonyms: Pseudonyms, kind: str, post_id: str) -> str:
@@ -56,7 +79,7 @@ class Exclusions:
         return consented & ~user.is_in(self.forgotten.users)
 
     def apply(self, posts: pl.DataFrame) -> pl.DataFrame:
-        """Without those people's rows, and without links to the posts of the forgotten."""
+        """Without those people's rows, and without links to the forgotten or to their posts."""
         posts = posts.filter(self.allows)
         if not self.forgotten.users:
             return posts
@@ -67,7 +90,9 @@ class Exclusions:
             return tokens.is_in(self.forgotten.posts).fill_null(False)
 
         mentions = [f"u/{user}" for user in self.forgotten.users]
+        profiles = [f"u_{user}" for user in self.forgotten.users]
         return posts.with_columns(
+            pl.col("community").replace(profiles, ANY_PROFILE),
             pl.when(~is_theirs(pl.col("parent_kind"), "parent_id")).then(pl.col("parent_id")),
             pl.when(~is_theirs(pl.lit("submission"), "thread_id")).then(pl.col("thread_id")),
             pl.col("text").str.replace_many(mentions, ["u/someone"] * len(mentions)),

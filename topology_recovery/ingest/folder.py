@@ -26,12 +26,13 @@ _USUAL_WORDS = re.compile(
 
 
 def stamp(path: Path) -> str:
+    """An editor can keep a file's size and mtime. No program can keep its ctime."""
     status = path.stat()
-    return f"{status.st_size} {status.st_mtime_ns}"
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def stamps(raw: Path) -> dict[str, str]:
-    """Each file's size and time of change, by its path within `raw`. Links are followed."""
+    """Each file's size and times of change, by its path within `raw`. Links are followed."""
 
     def fail(error: OSError) -> None:
         raise error

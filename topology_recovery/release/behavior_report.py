@@ -4,7 +4,7 @@ from functools import partial
 
 import polars as pl
 
-from topology_recovery.privacy import is_small, people
+from topology_recovery.privacy import is_small
 from topology_recovery.release.blocks import (
     HIDDEN,
     Block,
@@ -33,8 +33,7 @@ def _group_flow(results: Results) -> Grid:
         start=period["from"],
         end=period["before"],
     )
-    included = len(results.table("behavior_groups"))
-    return flow("group-flow", "Group flow", results.table("group_flow"), included, note)
+    return flow("group-flow", "Group flow", results, "group_flow", "behavior_groups", note)
 
 
 @traced
@@ -46,15 +45,15 @@ def _groups(results: Results) -> Grid:
             "By the second half: any post in a crisis community is deterioration; else any in a "
             "support community is steady; else recovery. Leaving is only a proxy for recovery. "
             "Users already in a crisis community in the first half: {early_crisis}.",
-            early_crisis=people(facts["early crisis"]),
+            early_crisis=results.people(facts["early crisis"]),
         )
-    return Grid("groups", "Groups", ["Group", "Users"], count_rows(facts["users"]), note)
+    return Grid("groups", "Groups", ["Group", "Users"], count_rows(results, facts["users"]), note)
 
 
 @traced
 def _destinations(results: Results) -> Grid:
     places = results.table("recovery_destinations").head(10)
-    rows = [[name or "unknown", people(users)] for name, users in places.rows()]
+    rows = [[name or "unknown", results.people(users)] for name, users in places.rows()]
     return Grid("destinations", "Where the recovery group went", ["Community", "Users"], rows)
 
 
@@ -81,8 +80,8 @@ def _cluster_rows(results: Results, clusters: pl.DataFrame, *columns: str) -> li
             if fitted
             else ["–", "–"]
         )
-        described = (HIDDEN, HIDDEN) if is_small(users) else (name, f"{size:,}")
-        rows.append([str(key), *described, people(users), *checks])
+        described = (HIDDEN, HIDDEN) if is_small(users) else (name, results.amount(size))
+        rows.append([str(key), *described, results.people(users), *checks])
     return rows
 
 
@@ -142,8 +141,8 @@ def _stage_grid(ordered: str, results: Results) -> Grid:
         "lasting change.",
         segments_per_user=facts["segments per user"],
         supported_breaks=facts["supported breaks"] / max(facts["breaks"], 1),
-        users_with_break=people(facts["users with one"]),
-        shuffled_users_with_break=people(facts["the same with shuffled windows"]),
+        users_with_break=results.people(facts["users with one"]),
+        shuffled_users_with_break=results.people(facts["the same with shuffled windows"]),
     )
     return Grid(
         "stages",

@@ -1,6 +1,7 @@
 """The parts that a report is made of, and the formats of its numbers."""
 
 import io
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from string import Formatter
@@ -8,13 +9,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
-from topology_recovery.privacy import SMALLEST_CELL, is_small, people
+from topology_recovery.privacy import SMALLEST_CELL, about, is_small, people, roughly
 from topology_recovery.spreadsheets import write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 HIDDEN = "hidden"
+_COUNT = re.compile(r"(?<=: )\d+(?:,\d{3})*(?=[;)]|\.(?!\d)|$)")
 _LATEX = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -59,7 +61,31 @@ class Results:
 
     def shortfall(self, asset: str) -> str | None:
         reason: str | None = self.asset(asset)["shortfall"]
-        return reason
+        return reason and self.message(reason)
+
+    @property
+    def is_exact(self) -> bool:
+        return "report" not in self.manifest or self.manifest["report"]["exact_counts"]
+
+    def held_back(self, part: str) -> dict[str, Any] | None:
+        """See `differencing.held_back`."""
+        held: dict[str, Any] | None = self.manifest.get("report", {}).get("held_back", {}).get(part)
+        return held
+
+    def people(self, count: int) -> str:
+        return people(count) if self.is_exact else about(count)
+
+    def amount(self, count: Any) -> str:
+        """Of posts, windows or the like."""
+        return people(count) if self.is_exact else roughly(count)
+
+    def message(self, text: str) -> str:
+        """An asset's own words, in which a count stands after a colon."""
+        return (
+            text
+            if self.is_exact
+            else _COUNT.sub(lambda n: roughly(int(n[0].replace(",", ""))), text)
+        )
 
 
 class Sentence(str):
@@ -195,18 +221,25 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
-def count_rows(counts: Mapping[str, int]) -> list[list[str]]:
+def count_rows(results: Results, counts: Mapping[str, int]) -> list[list[str]]:
     """Counts of people whose total is shown elsewhere. Beside a small count, the largest is
     rounded, or the small one could be had by subtraction."""
-    shown = {name: people(count) for name, count in counts.items()}
+    shown = {name: results.people(count) for name, count in counts.items()}
     largest = max(counts, key=counts.__getitem__)
     if any(map(is_small, counts.values())) and counts[largest] >= SMALLEST_CELL:
-        shown[largest] = f"about {(counts[largest] + 5) // 10 * 10:,}"
+        shown[largest] = about(counts[largest], 10)
     return [[words(name), cell] for name, cell in shown.items()]
 
 
-def flow(key: str, caption: str, rules: pl.DataFrame, included: int, note: str) -> Grid:
-    """The starting total is left out, or a suppressed count could be had by subtraction."""
-    rows = [[f"Left out: {rule}", people(removed)] for rule, removed in rules.rows()]
-    rows.append(["Included", people(included)])
-    return Grid(key, caption, ["", "Authors"], rows, note, row_keys=[*rules["rule"], "included"])
+def flow(key: str, caption: str, results: Results, rules: str, included: str, note: str) -> Grid:
+    """From the tables of rules and of included users.
+
+    The starting total is left out, or a suppressed count could be had by subtraction.
+    """
+    removed = dict(results.table(rules).rows())
+    if held := results.held_back(rules):
+        removed = held["counts"]
+        caption += f", with those left out counted as in release {held['releases'][-1]}"
+    rows = [[f"Left out: {rule}", results.people(count)] for rule, count in removed.items()]
+    rows.append(["Included", results.people(len(results.table(included)))])
+    return Grid(key, caption, ["", "Authors"], rows, note, row_keys=[*removed, "included"])

@@ -13,6 +13,7 @@ from topology_recovery.study import FORMAT_VERSION
 
 FILES = ("results.duckdb", "report.html", "manifest.json")
 WITHDRAWN = "withdrawn.json"  # in place of results.duckdb
+LISTS_MATCH = "lists_match"  # a check on private lists, so its message stays out of the report
 LIBRARIES = (
     "dagster", "duckdb", "gudhi", "matplotlib", "mlflow", "numba", "numpy", "polars", "py3langid",
     "scikit-learn", "scipy", "tokenizers", "torch", "transformers", "umap-learn", "vaderSentiment",
@@ -63,8 +64,19 @@ class _SourceFile(TypedDict):
     checksum: str
 
 
+class _HeldBack(TypedDict):
+    releases: list[int]
+    counts: dict[str, int]
+
+
+class _Report(TypedDict):
+    exact_counts: bool
+    held_back: dict[str, _HeldBack]
+
+
 class Manifest(TypedDict):
-    """What readers rely on. Format 1 has no `code`, which is the report's, and no `numbers`."""
+    """What readers rely on. Format 1 has no `code`, which is the report's, and no `numbers`.
+    Formats 1 and 2 have no `report`: theirs give exact counts, and hold nothing back."""
 
     release: str
     created_at: str
@@ -77,6 +89,7 @@ class Manifest(TypedDict):
     files: dict[str, str]
     code: NotRequired[str]
     numbers: NotRequired[dict[str, Number]]
+    report: NotRequired[_Report]
 
 
 @cache
@@ -99,7 +112,8 @@ def content_id(manifest: Mapping[str, Any]) -> str:
         name: [asset["shortfall"], asset["warnings"], asset["facts"]]
         for name, asset in manifest["assets"].items()
     }
-    return digest(manifest["tables"], said, manifest["synthetic"], manifest["code"])[:8]
+    report = [manifest["report"]] if "report" in manifest else []
+    return digest(manifest["tables"], said, manifest["synthetic"], manifest["code"], *report)[:8]
 
 
 def undefined_names(manifest: Mapping[str, Any]) -> set[str]:

@@ -176,7 +176,7 @@ def _triggers(results: Results) -> Grid:
                     ", ".join(own.filter(sign * pl.col("z") > 0)["term"].head(5)) or "–"
                     for sign in (1, -1)
                 ),
-                f"{users:,}",
+                results.people(users),
             ]
         )
     note = (

@@ -7,13 +7,23 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from topology_recovery.privacy import people
 from topology_recovery.release.behavior_report import (
     groups_section,
     scorers_section,
     stages_section,
 )
-from topology_recovery.release.blocks import Block, Grid, Results, Section, Sources, Text, traced
+from topology_recovery.release.blocks import (
+    Block,
+    Grid,
+    Results,
+    Section,
+    Sources,
+    Text,
+    count_rows,
+    traced,
+)
+from topology_recovery.release.differencing import BEHAVIOR, COUNTED_BY, TRAJECTORIES
+from topology_recovery.release.manifest import LISTS_MATCH
 from topology_recovery.release.numbers import cell_pieces, pieces, slug, text_pieces
 from topology_recovery.release.pattern_report import patterns_section, transitions_section
 from topology_recovery.release.plots import as_svg
@@ -29,20 +39,23 @@ from topology_recovery.release.validation_report import (
     verdict_section,
 )
 
-SECTIONS = (
-    verdict_section,
-    cohort_section,
-    features_section,
-    associations_section,
-    classification_section,
-    proxies_section,
-    robustness_section,
-    groups_section,
-    stages_section,
-    patterns_section,
-    transitions_section,
-    scorers_section,
-)
+SECTIONS = {
+    TRAJECTORIES: (
+        verdict_section,
+        cohort_section,
+        features_section,
+        associations_section,
+        classification_section,
+        proxies_section,
+        robustness_section,
+    ),
+    BEHAVIOR: (groups_section, stages_section, patterns_section, transitions_section),
+}
+# For an analysis that is held back: its title, and the key and header of its table of sizes.
+_IN_BRIEF = {
+    TRAJECTORIES: ("Trajectories", "labels", "Label"),
+    BEHAVIOR: ("Behaviour", "groups", "Group"),
+}
 
 
 def _data_url(text: str, media_type: str) -> str:
@@ -56,7 +69,7 @@ def _release(results: Results) -> Grid:
     rows = [
         ["Preset", manifest["settings"]["preset"]],
         ["Dump files", f"{len(files):,}"],
-        ["Distinct posts and comments", people(results.facts("raw_posts")["posts"])],
+        ["Distinct posts and comments", results.amount(results.facts("raw_posts")["posts"])],
         ["Malformed lines", f"{files['rows_rejected'].sum():,}"],
         ["topology-recovery", manifest["software"]["topology-recovery"]],
     ]
@@ -68,9 +81,15 @@ def _release(results: Results) -> Grid:
 
 def _provenance(results: Results) -> Section:
     warnings: list[Block] = [
-        Text(f"warning.{name}.{check}", message, "missing", sources=Sources(assets={name}))
+        Text(
+            f"warning.{name}.{check}",
+            results.message(message),
+            "missing",
+            sources=Sources(assets={name}),
+        )
         for name, asset in results.manifest["assets"].items()
         for check, message in asset["warnings"].items()
+        if check != LISTS_MATCH
     ]
     return Section("Provenance", [*warnings, _release(results)])
 
@@ -87,8 +106,34 @@ def without_repeats(sections: list[Section]) -> list[Section]:
     return kept
 
 
+def _in_brief(results: Results, analysis: str, held: Mapping[str, Any]) -> Section:
+    """Nothing here may depend on the new results."""
+    title, key, unit = _IN_BRIEF[analysis]
+    earlier, sources = held["releases"][-1], Sources(assets={COUNTED_BY[analysis][0]})
+    reason = (
+        f"{title}: these results differ from those of release {earlier} by fewer than five "
+        "people. A reader of both reports could single them out, so the figures are left out "
+        "here. They return once five people differ."
+    )
+    sizes = count_rows(results, held["counts"])
+    caption = f"Sizes in release {earlier}"
+    return Section(
+        title,
+        [
+            Text(f"held-back.{analysis}", reason, "missing", sources=sources),
+            Grid(key, caption, [unit, "Users"], sizes, sources=sources),
+        ],
+    )
+
+
 def report_sections(results: Results) -> list[Section]:
-    return without_repeats([build(results) for build in (*SECTIONS, _provenance)])
+    sections = []
+    for analysis, builders in SECTIONS.items():
+        if held := results.held_back(analysis):
+            sections.append(_in_brief(results, analysis, held))
+        else:
+            sections += [build(results) for build in builders]
+    return without_repeats([*sections, scorers_section(results), _provenance(results)])
 
 
 def render_report(manifest: Mapping[str, Any], sections: list[Section]) -> str:

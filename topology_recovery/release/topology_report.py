@@ -4,7 +4,7 @@ from functools import partial
 
 import polars as pl
 
-from topology_recovery.privacy import SMALLEST_CELL, people
+from topology_recovery.privacy import SMALLEST_CELL
 from topology_recovery.release.blocks import (
     Block,
     Grid,
@@ -34,19 +34,18 @@ from topology_recovery.release.plots import (
 def _cohort_flow(results: Results) -> Grid:
     note = Sentence(
         "Posts by deleted accounts ({deleted_posts}) have no author to follow.",
-        deleted_posts=people(results.facts("cohort")["posts by deleted accounts"]),
+        deleted_posts=results.amount(results.facts("cohort")["posts by deleted accounts"]),
     )
-    included = len(results.table("cohort"))
-    return flow("cohort", "Cohort flow", results.table("cohort_flow"), included, note)
+    return flow("cohort", "Cohort flow", results, "cohort_flow", "cohort", note)
 
 
 @traced
 def _posts(results: Results) -> Text:
     facts = results.facts("embeddings")
     sentence = Sentence(
-        "The cohort wrote {count:,} posts. {encoder} read up to {max_tokens:,} tokens of each, "
+        "The cohort wrote {count} posts. {encoder} read up to {max_tokens:,} tokens of each, "
         "which cut {share_cut:.1%} of them short.",
-        count=results.table("cohort")["post_count"].sum(),
+        count=results.amount(results.table("cohort")["post_count"].sum()),
         encoder=facts["encoder"]["name"],
         max_tokens=facts["encoder"]["max_tokens"],
         share_cut=facts["share cut"],
@@ -61,7 +60,9 @@ def _labels(results: Results) -> Grid:
         "labels",
         "Self-reported improvement",
         ["Label", "Users"],
-        count_rows({k: counts.get(k, 0) for k in ("improved", "not_improved", "excluded")}),
+        count_rows(
+            results, {k: counts.get(k, 0) for k in ("improved", "not_improved", "excluded")}
+        ),
         "Improved: a first-person, affirmed statement in the last fifth of a user's posts "
         "and none in the first fifth. Excluded: one in the first fifth.",
     )
@@ -138,7 +139,9 @@ def _archetypes(results: Results) -> Grid:
         "archetypes",
         "Archetypes",
         ["Archetype", "Users"],
-        count_rows({name: int((found == name).sum()) for name in ("looping", "flaring", "mixed")}),
+        count_rows(
+            results, {name: int((found == name).sum()) for name in ("looping", "flaring", "mixed")}
+        ),
         "Looping or flaring: that size-adjusted feature leads the other by 25 percentiles. "
         "These are relative to this cohort, so any cohort has some of each.",
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from topology_recovery.privacy import SMALLEST_CELL, is_small, people
+from topology_recovery.privacy import SMALLEST_CELL, is_small
 from topology_recovery.release.blocks import (
     HIDDEN,
     Grid,
@@ -229,14 +229,16 @@ def classification_section(results: Results) -> Section:
     return Section(title, [_cross_validation(results), _auc_plot(results), *holdout])
 
 
-def _proxy_cells(row: dict[str, Any], labels_hidden: bool, controls_hidden: bool) -> list[str]:
+def _proxy_cells(
+    results: Results, row: dict[str, Any], labels_hidden: bool, controls_hidden: bool
+) -> list[str]:
     if (
         row["users"] < SMALLEST_CELL
         or labels_hidden
         or (row["proxy"] == "negative_controls" and controls_hidden)
     ):
         return [HIDDEN, HIDDEN]
-    return [interval(row["estimate"], row["low"], row["high"]), people(row["users"])]
+    return [interval(row["estimate"], row["low"], row["high"]), results.people(row["users"])]
 
 
 def _has_small_part(shares: pl.DataFrame) -> bool:
@@ -256,7 +258,7 @@ def _proxies(results: Results) -> Grid:
     small_control = _has_small_part(proxies.filter(measure="share improved: deleted accounts"))
     rows = []
     for row in proxies.iter_rows(named=True):
-        cells = _proxy_cells(row, small_label, small_control)
+        cells = _proxy_cells(results, row, small_label, small_control)
         # With the cohort's size, the number of labelled users would give away a small remainder.
         cells[1] = HIDDEN if is_small(labels.get("excluded", 0)) else cells[1]
         rows.append(

@@ -7,11 +7,11 @@ from typing import Any
 from topology_recovery.errors import StudyError
 from topology_recovery.explorer.release import Release
 from topology_recovery.release.manifest import software_of
-from topology_recovery.release.terminal import counted, some, titled
 from topology_recovery.review.explain import variables_file
 from topology_recovery.review.opening import heading, numbers_of
 from topology_recovery.review.rows import compare
 from topology_recovery.review.values import changed_keys, changes, flattened
+from topology_recovery.wording import counted, some, titled
 
 LINES_SHOWN = 12
 

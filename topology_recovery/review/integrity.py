@@ -12,10 +12,10 @@ from topology_recovery.fits import fit_id
 from topology_recovery.release.blocks import Grid, Sentence, Text
 from topology_recovery.release.manifest import Number, content_id
 from topology_recovery.release.numbers import list_numbers
-from topology_recovery.release.terminal import counted, some
 from topology_recovery.review.opening import sections_of
 from topology_recovery.review.page import shown_numbers, shown_texts
 from topology_recovery.review.values import changed_keys
+from topology_recovery.wording import counted, some
 
 FITTED = ("behavior_types", "stages")
 # Counts of people that the report takes from the manifest: the asset, and its column.

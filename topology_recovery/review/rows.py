@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from topology_recovery.release.terminal import counted, some
+from topology_recovery.wording import counted, some
 
 # What another processor's order of additions can change, and no more.
 RELATIVE_ROUNDING = 1e-9

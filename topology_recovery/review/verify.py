@@ -9,12 +9,12 @@ from topology_recovery.assets.code_version import code_version
 from topology_recovery.errors import StudyError
 from topology_recovery.explorer.release import Release
 from topology_recovery.release.manifest import software, software_of
-from topology_recovery.release.terminal import counted, some, titled
 from topology_recovery.review import integrity
 from topology_recovery.review.opening import heading
 from topology_recovery.review.recompute import STEPS
 from topology_recovery.review.rows import compare
 from topology_recovery.review.values import changes
+from topology_recovery.wording import counted, some, titled
 
 READABLE = "results.duckdb can be read"
 
@@ -59,6 +59,9 @@ class Verification:
         yield from (f"            {problem}" for problem in problems)
 
     def _manifest_checks(self) -> Iterator[str]:
+        if self.release.is_redacted:
+            yield "  n/a     report and release id: they held a pseudonym, which was erased"
+            return
         for name in ["report.html"] + ["results.duckdb"] * (not self.release.withdrawal):
             yield from self._check(f"checksum of {name}", partial(integrity.checksum, name=name))
         if self._has_ids:

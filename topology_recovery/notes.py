@@ -2,14 +2,17 @@
 
 import json
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 from pathlib import Path
+from urllib.parse import parse_qsl, urlencode
 
 from filelock import FileLock
 from pydantic import BaseModel, Field
 
 from topology_recovery.errors import StudyError
+from topology_recovery.files import write_whole
+from topology_recovery.ingest.pseudonyms import SHORT_ID, Pseudonyms
 
 MAX_NOTES = 5000
 
@@ -33,9 +36,7 @@ def _change(path: Path, change: Callable[[list[Note]], list[Note]]) -> list[Note
         with FileLock(path.with_name(f".{path.name}.lock")):
             if len(notes := change(read_notes(path))) > MAX_NOTES:
                 raise StudyError(f"A study holds at most {MAX_NOTES:,} notes. Delete some.")
-            draft = path.with_name(f".{path.name}.draft")
-            draft.write_text(json.dumps(notes, indent=1))
-            draft.replace(path)
+            write_whole(path, json.dumps(notes, indent=1))
     except OSError as error:
         raise StudyError(f"The notes cannot be saved: {error.strerror}.") from None
     return notes
@@ -48,3 +49,26 @@ def add_note(path: Path, note: NewNote) -> list[Note]:
 
 def delete_note(path: Path, note_id: str) -> list[Note]:
     return _change(path, lambda notes: [note for note in notes if note["id"] != note_id])
+
+
+def is_about(note: Note, pseudonyms: Pseudonyms, users: Collection[str]) -> bool:
+    """Whether it names one of them in any way, or was written on their page."""
+    view, text = dict(parse_qsl(note["view"].lstrip("#"))), note["text"].lower()
+    return (
+        (view.get("tab") == "person" and view.get("user") in users)
+        or any(user[:SHORT_ID] in text for user in users)
+        or bool(pseudonyms.named_in(text, users))
+    )
+
+
+def forget_in_notes(path: Path, pseudonyms: Pseudonyms, users: Collection[str]) -> None:
+    """Delete the notes about them. Others stay, without a pseudonym left over in their view."""
+
+    def cleaned(note: Note) -> Note:
+        if not any(user in note["view"] for user in users):
+            return note
+        view = parse_qsl(note["view"].lstrip("#"))
+        kept = [(key, value) for key, value in view if not any(user in value for user in users)]
+        return note | {"view": ("#" if note["view"].startswith("#") else "") + urlencode(kept)}
+
+    _change(path, lambda notes: [cleaned(n) for n in notes if not is_about(n, pseudonyms, users)])

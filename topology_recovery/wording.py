@@ -1,4 +1,4 @@
-"""Showing a release's text on a terminal. A release may come from anyone."""
+"""Putting lists, counts and other people's text into messages."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,0 +1,73 @@
+"""What a new report may show, given the study's earlier ones."""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from topology_recovery.assets.groups import variables_checksum
+from topology_recovery.assets.lists import exclusions, listed_as_deleted
+from topology_recovery.assets.step import Step
+from topology_recovery.digests import digest
+from topology_recovery.release import differencing
+from topology_recovery.release.differencing import Part, Shown, sketch
+from topology_recovery.study import Study
+
+_PEOPLE = {
+    differencing.TRAJECTORIES: """SELECT user_id, label, post_count
+                                  FROM cohort JOIN improvement_labels USING (user_id)""",
+    differencing.BEHAVIOR: 'SELECT user_id, "group", post_count FROM behavior_groups',
+}
+
+
+def _present(step: Step, manifest: Mapping[str, Any]) -> Shown:
+    once = step.workspace.once
+    parts = {part: Part(counts) for part, counts in differencing.counts_of(manifest).items()}
+    for part, query in _PEOPLE.items():
+        rows = step.query(query).rows()
+        parts[part] = replace(parts[part], members=sketch(r[:2] for r in rows), posts=sketch(rows))
+    checksums = sorted(file["checksum"] for file in manifest["source_files"])
+    return Shown(
+        parts,
+        files=digest(checksums, once(variables_checksum)),
+        lists=digest(once(exclusions).state, once(listed_as_deleted)),
+    )
+
+
+def _earlier(study: Study) -> dict[str, Shown]:
+    shown = differencing.read_shown(study.reports_file)
+    for folder in study.all_releases():
+        if folder.name not in shown:
+            with suppress(FileNotFoundError, ValueError, KeyError):  # it is for `verify` to name
+                manifest = json.loads((folder / "manifest.json").read_bytes())
+                shown[folder.name] = differencing.from_manifest(manifest)
+    return shown
+
+
+def decide_report(step: Step, manifest: Mapping[str, Any]) -> tuple[dict[str, Any], Shown]:
+    """The manifest's `report`, and what a report under it shows."""
+    chosen, present = step.settings.report, _present(step, manifest)
+    held = differencing.held_back(present, _earlier(step.workspace.study), chosen.unpublished)
+    if chosen.exact_counts:  # an earlier flow may pass for a rounded count, never for an exact one
+        held = {part: why for part, why in held.items() if part in _PEOPLE}
+    shown = replace(present, parts={p: own for p, own in present.parts.items() if p not in held})
+    return {"exact_counts": chosen.exact_counts, "held_back": held}, shown
+
+
+def record_report(study: Study, release_id: str, shown: Shown) -> None:
+    differencing.write_shown(study.reports_file, _earlier(study) | {release_id: shown})
+
+
+def notice(step: Step, report: Mapping[str, Any]) -> str | None:
+    held = {part: why["releases"] for part, why in report["held_back"].items() if part in _PEOPLE}
+    if not held:
+        return None
+    releases = sorted({serial for serials in held.values() for serial in serials})
+    return (
+        f"The report leaves out the figures of: {', '.join(held)}. They differ by fewer than five "
+        f"people from those of release {', '.join(map(str, releases))}, so a reader of both could "
+        "single them out. results.duckdb and the explorer have them. If no such report has left "
+        f"the team, set unpublished = {sorted({*releases, *step.settings.report.unpublished})} "
+        "under [report] in study.toml, and run again."
+    )
