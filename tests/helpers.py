@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tarfile
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,12 +12,14 @@ import numpy as np
 import polars as pl
 from xopen import xopen
 
+from topology_recovery.cli.run import refresh
 from topology_recovery.ingest.folder import stamps, survey
 from topology_recovery.ingest.pseudonyms import Pseudonyms
 from topology_recovery.ingest.reader import read_posts
 from topology_recovery.ingest.source import Tally
 from topology_recovery.settings import FileRule
 from topology_recovery.settings_file import render_settings
+from topology_recovery.study import Study
 
 COMMAND = str(Path(sys.executable).with_name("topology-recovery"))
 NAMES = Pseudonyms(b"key")
@@ -95,6 +98,25 @@ def computed_by(study, work):
     before = records(study)
     work()
     return {asset for asset, record in records(study).items() if record != before.get(asset)}
+
+
+def ingest(study, **options):
+    refresh(study, ["raw_posts"], **options)
+
+
+def authors(study, names):
+    """Which of these people the warehouse has posts by."""
+    stored = set(query(study, "SELECT user_id FROM cache.file_posts")["user_id"])
+    return [name for name in names if Pseudonyms(study.key()).of(name) in stored]
+
+
+def stored_study(version, folder):
+    """A few invented people, as the release with that format wrote them."""
+    with tarfile.open(
+        Path(__file__).parent / f"data/synthetic-study-format-{version}.tar.xz"
+    ) as tar:
+        tar.extractall(folder, filter="data")
+    return Study.open(folder)
 
 
 def cli(*arguments, **options):

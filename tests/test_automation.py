@@ -15,9 +15,10 @@ from helpers import COMMAND, configure, history, write_dump
 from topology_recovery.assets import automation
 from topology_recovery.cli.run import refresh
 from topology_recovery.definitions import defs
+from topology_recovery.resources import liveness
 from topology_recovery.resources.dagster_resources import NEEDS_USER_TAG
-from topology_recovery.resources.liveness import alive, end_dead_runs
-from topology_recovery.study import STUDY_VARIABLE
+from topology_recovery.resources.liveness import alive, end_dead_runs, study_tag
+from topology_recovery.study import STUDY_VARIABLE, Study
 
 STATUS = dg.DagsterRunStatus
 
@@ -82,6 +83,35 @@ def test_a_dead_run_is_ended_and_a_live_one_is_not(study, instance):
         STATUS.FAILURE,
         STATUS.STARTED,
     ]
+
+
+def test_other_teams_runs_are_left_alone(study, instance, monkeypatch, tmp_path):
+    monkeypatch.setattr(liveness, "SECONDS_TO_START", 0)
+    another_study = study_tag(Study.create(tmp_path / "another"))
+    runs = [
+        instance.add_run(dg.DagsterRun(job, status=STATUS.STARTED, tags=tags))
+        for job, tags in [
+            ("__ASSET_JOB", {}),
+            ("refresh_sales", {}),
+            ("refresh", another_study | {automation.ATTEMPT_TAG: "0"}),
+            ("refresh", study_tag(study)),
+        ]
+    ]
+    for run in runs:
+        instance.report_engine_event("Working.", run)
+    configure(study, operations={"settle_seconds": 0})
+    write_dump(study.raw / "a.json", history("ann"))
+    assert automation.new_files(dg.build_sensor_context(instance=instance)).tags
+    ended = [instance.get_run_by_id(run.run_id).is_failure for run in runs]
+    assert ended == [False, False, False, True]
+
+
+def test_a_dangling_link_starts_a_run_that_can_report_it(study, instance):
+    configure(study, operations={"settle_seconds": 0})
+    (study.raw / "disk").symlink_to("/nowhere")
+    context = dg.build_sensor_context(instance=instance)
+    answers = [type(automation.new_files(context)) for _ in range(2)]
+    assert answers == [dg.RunRequest, dg.SkipReason]
 
 
 def test_old_posts_fail_the_freshness_check(study, instance):

@@ -1,12 +1,19 @@
 import csv
 import io
+import logging
+import os
+import shutil
 import subprocess
 import sys
+from copy import copy
+from unittest.mock import Mock
 
 import dagster as dg
 import pytest
 from helpers import COMMAND, cli, comment, write_dump
 
+from topology_recovery.assets import sources
+from topology_recovery.cli import main
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import Study
 
@@ -84,3 +91,35 @@ def test_a_second_run_waits_its_turn(small):
         )
         assert "Waiting" in waiting.stderr.readline() and waiting.poll() is None
     assert "up to date" in waiting.communicate()[0]
+
+
+def test_an_unreadable_file_is_named_and_a_bug_shows_as_itself(study, monkeypatch):
+    write_dump(study.raw / "a.json", [comment("a")])
+    monkeypatch.setattr(sys, "argv", ["topology-recovery", "run", str(study.folder)])
+    for name in ("handlers", "propagate", "level"):  # which `main` sets
+        monkeypatch.setattr(
+            log := logging.getLogger("topology_recovery"), name, copy(getattr(log, name))
+        )
+    denied = PermissionError(13, "Permission denied", "raw/a.json")
+    monkeypatch.setattr(sources, "survey", Mock(side_effect=[denied, KeyError("a bug")]))
+    with pytest.raises(SystemExit, match=r"^Error: raw/a.json: Permission denied.$"):
+        main.main()
+    with pytest.raises(KeyError, match="a bug"):
+        main.main()
+
+
+def test_piped_sql_is_utf_8_under_any_locale(small):
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    result = cli(
+        "sql", small, "SELECT chr(233) AS a", env=os.environ | ascii_only, encoding="utf-8"
+    )
+    assert result.stdout == "a\né\n"
+
+
+def test_status_writes_nothing_so_a_read_only_study_has_one(small, tmp_path):
+    def files():
+        return {path: path.stat().st_ctime_ns for path in [folder, *folder.rglob("*")]}
+
+    folder = shutil.copytree(small, tmp_path / "study", ignore=shutil.ignore_patterns("*.lock"))
+    before = files()
+    assert "Release: none" in cli("status", folder).stdout and files() == before

@@ -2,15 +2,15 @@
 
 import json
 import resource
+import shutil
 import subprocess
-import tarfile
-from pathlib import Path
 
 import duckdb
 import pytest
-from helpers import COMMAND, cli, history, query, records, write_dump, write_variables
+from helpers import COMMAND, cli, history, query, records, stored_study, write_dump, write_variables
 from kills import copy_of, kill_and_resume, run
 
+from topology_recovery.cli.fits import import_fits
 from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.database import table_digest
@@ -20,10 +20,7 @@ from topology_recovery.study import FORMAT_VERSION, Study
 
 @pytest.fixture
 def old(tmp_path):
-    """Written by the first release: four invented people, and ready-made variables."""
-    with tarfile.open(Path(__file__).parent / "data/synthetic-study-format-1.tar.xz") as archive:
-        archive.extractall(tmp_path / "old", filter="data")
-    return Study.open(tmp_path / "old")
+    return stored_study(1, tmp_path / "old")
 
 
 def test_a_study_of_format_1_opens_whole_and_keeps_its_fits_and_vectors(old):
@@ -43,6 +40,28 @@ def test_a_study_of_format_1_opens_whole_and_keeps_its_fits_and_vectors(old):
     for name in ("cohort", "trajectories", "stages", "patterns"):
         assert after[name]["tables"][name] == before[name]["tables"][name]
     assert cli("verify", old.all_releases()[0]).returncode == 0
+
+
+def test_a_study_of_format_2_opens_whole_and_keeps_its_fits_and_safeguards(tmp_path):
+    """It has a consent list, a pinned default period, and a release withdrawn by `forget`."""
+    old, new = stored_study(2, tmp_path / "old"), Study.create(tmp_path / "new")
+    fitted = "SELECT asset, id FROM meta.fits WHERE asset <> 'behavior_period' ORDER BY 1"
+    before, fits = records(old), query(old, fitted)
+    shutil.copy(old.settings_file, new.settings_file)
+    import_fits(new, old)
+    assert query(new, fitted).equals(fits) and "out of date" in cli("status", old.folder).stdout
+    for file, message in ((old.forgotten_file, "is missing"), (old.consent_file, "is gone")):
+        away = file.rename(tmp_path / "away")
+        with pytest.raises(StudyError, match=f"{file.name} {message}"):
+            refresh(old)
+        away.rename(file)
+    refresh(old)
+    after = records(old)
+    assert query(old, fitted).equals(fits)
+    assert after["embeddings"]["notes"]["texts encoded in this run"] == 0
+    for name in ("raw_posts", "cohort", "trajectories", "topological_features", "stages"):
+        assert after[name]["tables"][name] == before[name]["tables"][name]
+    assert [cli("verify", release).returncode for release in old.all_releases()] == [1, 0, 0]
 
 
 def test_a_study_of_a_newer_format_is_refused_untouched(old):

@@ -4,9 +4,22 @@ import json
 import shutil
 import stat
 
+import dagster as dg
 import polars as pl
 import pytest
-from helpers import cli, comment, configure, history, query, records, write_dump, write_variables
+from helpers import (
+    authors,
+    cli,
+    comment,
+    configure,
+    history,
+    ingest,
+    query,
+    records,
+    stored_study,
+    write_dump,
+    write_variables,
+)
 
 from topology_recovery.cli.forget import forget
 from topology_recovery.cli.run import refresh
@@ -109,3 +122,82 @@ def test_ready_made_variables_obey_forget_and_consent(study):
     study.consent_file.write_text("u1\n")
     with pytest.raises(StudyError, match="Nobody"):
         refresh(study, ["behavior_variables"])
+
+
+def test_a_mistyped_name_changes_nothing(study, capsys):
+    plant(study)
+    ingest(study)
+    (model := study.mlflow_home / "artifacts/validation/1/artifacts/model").mkdir(parents=True)
+    before = study.warehouse.read_bytes()
+    refused = cli("forget", study.folder, NAME + "x", "--yes")
+    assert refused.returncode == 1 and "Check the spelling" in refused.stderr
+    assert study.warehouse.read_bytes() == before and not study.forgotten_file.exists()
+    forget(study, "newcomer", yes=True, in_advance=True)
+    write_dump(study.raw / "new.json", history("newcomer"))
+    ingest(study)
+    assert model.exists() and authors(study, ["newcomer", NAME]) == [NAME]
+    for _ in range(2):
+        forget(study, NAME, yes=True)
+    assert not model.exists() and capsys.readouterr().out.endswith("forgotten already.\n")
+
+
+def test_a_profile_page_never_names_its_owner(study):
+    user = Pseudonyms(study.key()).of(NAME)
+    posts = [
+        comment(f"v{n}m{month}", f"visitor{n}", f"2020-{month:02}-15", subreddit=community)
+        for n in range(5)
+        for month, community in enumerate(["depression"] * 6 + [f"u_{NAME}"] * 6, 1)
+    ]
+    write_dump(study.raw / "a.json", posts)
+    configure(study, behavior={"year": 2020, "min_posts_per_month": 1})
+    refresh(study, ["behavior_groups"])
+    assert query(study, "FROM recovery_destinations").rows() == [("u_someone", 5)]
+    forget(study, NAME, yes=True)
+    for _ in range(2):
+        assert user.encode() not in study.warehouse.read_bytes()
+        assert len(query(study, "FROM raw_posts WHERE community = 'u_someone'")) == 30
+        ingest(study)
+
+
+def test_a_release_that_names_a_profile_loses_it_wherever_it_was_copied(tmp_path):
+    study = stored_study(2, tmp_path)
+    user, (_, whole) = Pseudonyms(study.key()).of(NAME), study.all_releases()
+    copy = shutil.copytree(whole, study.releases / "sent" / "to the journal")
+    for name in ("report.html", "manifest.json"):
+        (copy / name).write_text((copy / name).read_text().replace("Included", f"u_{user}"))
+    forget(study, NAME, yes=True)
+    assert sorted(file.name for file in copy.iterdir()) == ["manifest.json", "withdrawn.json"]
+    assert user not in (copy / "manifest.json").read_text() and (whole / "results.duckdb").exists()
+    verified = cli("verify", copy).stdout
+    assert "WITHDRAWN" in verified and "FAILED" not in verified
+
+
+def test_a_name_in_the_path_of_a_failed_file_leaves_dagsters_history(study):
+    plant(study)
+    ingest(study)
+    (study.raw / f"{NAME}_comments.zst").write_bytes(b"")
+    with pytest.raises(StudyError, match=NAME):
+        ingest(study)
+    (log := study.dagster_home / "ui.log").write_text(f"Failure: {NAME}_comments.zst\n")
+    assert len(found_in(study.dagster_home)) > 1
+    forget(study, NAME, yes=True)
+    assert not found_in(study.dagster_home) and log.read_text().startswith("Failure")
+    with pytest.raises(StudyError, match=r"\[forgotten\]_comments.zst"):
+        ingest(study)
+    assert not found_in(study.dagster_home)
+    with dg.DagsterInstance.from_config(str(study.dagster_home)) as instance:
+        assert [run.is_success for run in instance.get_runs()] == [False, True, True]
+
+
+def test_notes_on_a_person_go_and_others_stay(study):
+    user = plant(study)
+    ingest(study)
+    notes = [
+        {"id": "short id", "text": f"{user[:8].upper()} loops.", "view": "tab=cohort"},
+        {"id": "name", "text": f"Ask about u/{NAME}.", "view": "tab=cohort"},
+        {"id": "page", "text": "A wide loop.", "view": f"tab=person&user={user}"},
+        {"id": "other", "text": "Stage 2 is small.", "view": f"tab=stages&user={user}&group=a"},
+    ]
+    (path := study.folder / "notes.json").write_text(json.dumps(notes))
+    forget(study, user[:8], yes=True)
+    assert json.loads(path.read_text()) == [notes[3] | {"view": "tab=stages&group=a"}]

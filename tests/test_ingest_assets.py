@@ -46,7 +46,7 @@ def test_files_are_read_once_and_only_changed_months_are_written(study, monkeypa
     ]
     assert query(study, "SELECT count(*) FROM cache.file_posts").item() == 3
     os.utime(study.raw / "a.zst", (0, 0))
-    assert computed_by(study, lambda: refresh(study, ["raw_posts"])) == {"source_files"}
+    assert computed_by(study, lambda: refresh(study, ["raw_posts"])) == set()
 
 
 @pytest.mark.parametrize("names", ["ab", "ba"])

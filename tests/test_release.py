@@ -10,7 +10,7 @@ from xopen import xopen
 from topology_recovery.cli.run import refresh
 from topology_recovery.digests import file_checksum
 from topology_recovery.privacy import hidden_cells
-from topology_recovery.release.blocks import Grid, count_rows
+from topology_recovery.release.blocks import Grid, Results, count_rows
 from topology_recovery.release.pattern_report import pattern_row
 from topology_recovery.resources.database import table_digest
 from topology_recovery.resources.tracking import Tracking
@@ -30,6 +30,8 @@ def test_the_manifest_describes_the_files_beside_it(demo):
         for name, stated in manifest["tables"].items():
             assert table_digest(results, name) == (stated["rows"], stated["digest"])
         columns = results.sql("SELECT * FROM duckdb_columns() WHERE NOT internal").pl()
+        (tags,) = results.sql("SELECT tags FROM duckdb_databases() WHERE NOT internal").fetchone()
+    assert tags["storage_version"].startswith("v1.0.0")
     assert not set(columns["column_name"]) & {"text", "post_id", "text_hash"}
     assert not set(columns["data_type"]) & {"DATE", "TIMESTAMP"}
 
@@ -66,7 +68,7 @@ def test_the_report_is_self_contained_marked_and_about_nobody(demo, truth):
 
 def test_small_cells_cannot_be_worked_out():
     assert hidden_cells([3, 40, 9, 0]) == [True, False, True, False]
-    assert [row[1] for row in count_rows({"a": 13, "b": 79, "c": 4})] == [
+    assert [row[1] for row in count_rows(Results({}, None), {"a": 13, "b": 79, "c": 4})] == [
         "13",
         "about 80",
         "fewer than 5",

@@ -50,3 +50,17 @@ def test_every_commented_line_of_a_new_file_is_valid(preset):
 
 def test_the_checkout_has_the_studies_dagster_settings():
     assert (Path(__file__).parents[1] / "dagster.yaml").read_text().endswith(DAGSTER_YAML)
+
+
+def test_one_key_of_a_scorer_changes_that_key_alone(tmp_path):
+    (path := tmp_path / "study.toml").write_text(
+        'preset = "paper"\n[scorers]\ndepression = { max_tokens = 64 }\n'
+        'sought_emotion = { head = "mine.npz" }\ntoxicity = { head = "kind.npz" }\n'
+        'custom = { sleep = { head = "sleep.npz" } }'
+    )
+    changes = {"sought_emotion": {"max_tokens": 32}, "custom": {"sleep": {"reads": "reply"}}}
+    scorers = load_settings(path, {"scorers": changes}).scorers
+    published = parse_settings({"preset": "paper"}).scorers.depression
+    assert scorers.depression == published.model_copy(update={"max_tokens": 64})
+    assert (scorers.sought_emotion.head, scorers.custom["sleep"].head) == ("mine.npz", "sleep.npz")
+    assert (scorers.toxicity.head, scorers.toxicity.models) == ("kind.npz", [])

@@ -1,11 +1,13 @@
+from calendar import monthrange
+
 import polars as pl
 import pytest
-from helpers import configure, query, records, write_variables
+from helpers import comment, configure, query, records, write_dump, write_variables
 
 from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
-from topology_recovery.synthetic.corpus import write_corpus
 
+BODY = ["I feel so empty and tired today.", "We had a lovely walk by the river."]
 READY = {"variables": "v.csv", "stages": 3, "proactive_types": 3, "reactive_types": 2}
 
 
@@ -77,15 +79,24 @@ def test_ones_own_variables(study):
     assert query(study, "SELECT min(q_value) FROM patterns").item() < 0.001
 
 
-def test_a_growing_default_period_keeps_frozen_stages(study, tmp_path):
-    configure(study, behavior={"freeze_at_users": 0})
-    write_corpus(tmp_path / "all", people=9)
-    fits = []
-    for pattern in ("R?_2020-0[1-8].zst", "R?_2020-09.zst"):
-        for path in (tmp_path / "all").glob(pattern):
-            path.rename(study.raw / path.name)
+def test_the_default_period_follows_the_data_and_keeps_frozen_stages(study):
+    def add(year, months, people):
+        posts = [
+            comment(f"{name}{year}{month}{day}", name, f"{year}-{month:02}-{day:02}", BODY[day % 2])
+            for name in people
+            for month in months
+            for day in (1, 2 + (month * len(name)) % 25, monthrange(year, month)[1])
+        ]
+        write_dump(study.raw / f"{year}-{months[0]}.json", posts)
         refresh(study, ["stages"])
-        fits.append(
-            [records(study)[name]["facts"]["fit_id"] for name in ("behavior_period", "stages")]
-        )
-    assert fits[0][0] != fits[1][0] and fits[0][1] == fits[1][1]
+        facts = {name: record["facts"] for name, record in records(study).items()}
+        users = len(query(study, "FROM behavior_groups"))
+        return facts["behavior_period"]["from"], users, facts["stages"]["fit_id"]
+
+    behavior = {"freeze_at_users": 0, "min_posts_per_month": 1, "stages": 2, "proactive_types": 2}
+    configure(study, behavior=behavior)
+    start, users, fit = add(2019, range(1, 13), ["ann", "beth"])
+    assert (start, users) == ("2019-01-01", 2)
+    assert add(2020, range(1, 13), ["ann", "beth", "carla"]) == ("2020-01-01", 3, fit)
+    configure(study, behavior=behavior | {"year": 2019})
+    assert add(2021, [1], ["ann"])[:2] == ("2019-01-01", 2)

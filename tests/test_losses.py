@@ -1,0 +1,101 @@
+"""No command loses a user's files, and no run goes on from half of the input."""
+
+import os
+import shutil
+
+import dagster as dg
+import duckdb
+import pytest
+from helpers import cli, comment, history, ingest, query, stored_study, write_dump
+
+from topology_recovery.cli.export import export_table
+from topology_recovery.cli.prune import prune
+from topology_recovery.definitions import REFRESH, defs
+from topology_recovery.digests import file_checksum
+from topology_recovery.errors import StudyError
+from topology_recovery.explorer.library import Library
+from topology_recovery.review.opening import open_release
+from topology_recovery.study import STUDY_VARIABLE
+
+
+@pytest.mark.parametrize(
+    "name", ["raw/a.csv", "variables.csv", "link.csv", "../disk/b.csv", "labels.csv"]
+)
+def test_export_replaces_no_input(tmp_path, name):
+    study = stored_study(1, tmp_path / "study")
+    (tmp_path / "disk").mkdir()
+    (study.raw / "linked").symlink_to(tmp_path / "disk")
+    (study.folder / "link.csv").symlink_to(study.raw / "a.csv")
+    (file := study.folder / name).write_text("author,body\nann,Hello\n")
+    for source in (study.folder, *study.all_releases()):
+        with pytest.raises(StudyError, match=r"among the inputs|no earlier export"):
+            export_table(source, "stages", file)
+    assert file.read_text() == "author,body\nann,Hello\n"
+
+
+@pytest.mark.parametrize("name", ["stages.csv", "stages.parquet"])
+def test_export_replaces_its_own_file(tmp_path, name):
+    study = stored_study(1, tmp_path)
+    for _ in range(2):
+        export_table(study.folder, "stages", study.folder / name)
+    stored = query(study, "SELECT count(*) FROM stages").item()
+    assert duckdb.sql(f"SELECT count(*) FROM '{study.folder / name}'").fetchall() == [(stored,)]
+    with pytest.raises(StudyError, match="among the inputs"):
+        export_table(study.folder, "stages", study.raw / name)
+
+
+def test_a_copied_release_is_never_taken_for_the_latest(tmp_path):
+    study = stored_study(2, tmp_path)
+    _, latest = study.all_releases()
+    copies = [
+        shutil.copytree(latest, study.releases / name)
+        for name in ("0001-x-submitted", f"{latest.name} (copy)")
+    ]
+    assert Library.open(study.folder).latest().folder == latest == open_release(study.folder).folder
+    prune(study, keep=1, yes=True)
+    assert all((folder / "results.duckdb").exists() for folder in (latest, *copies))
+
+
+def test_an_unmounted_folder_stops_the_run_until_the_loss_is_confirmed(
+    study, tmp_path, monkeypatch
+):
+    (disk := tmp_path / "disk").mkdir()
+    (study.raw / "more").symlink_to(disk)
+    write_dump(study.raw / "a.json", history("ann", 100))
+    write_dump(disk / "b.json", history("bob", 5))
+    ingest(study)
+    (disk / "b.json").unlink()
+    refused = cli("run", study.folder)
+    assert refused.returncode == 1 and "lost 5 of the study's 105 posts" in refused.stderr
+    assert len(query(study, "FROM cache.file_posts")) == 105 and not study.all_releases()
+    monkeypatch.setenv(STUDY_VARIABLE, str(study.folder))
+    defs.resolve_job_def(REFRESH).execute_in_process(
+        asset_selection=[dg.AssetKey("source_files")],
+        run_config={"resources": {"study": {"config": {"accept_loss": True}}}},
+    )
+    assert len(query(study, "FROM cache.file_posts")) == 100
+
+
+def test_only_a_large_loss_of_posts_needs_confirming(study):
+    posts = history("ann", 100)
+    write_dump(study.raw / "a.json", posts)
+    ingest(study)
+    (study.raw / "a.json").unlink()
+    write_dump(study.raw / "b.zst", posts[:95])
+    ingest(study)
+    write_dump(study.raw / "b.zst", posts[:50])
+    with pytest.raises(StudyError, match="--accept-loss"):
+        ingest(study)
+    assert cli("run", study.folder, "--accept-loss", "--select", "raw_posts").returncode == 0
+    assert len(query(study, "FROM raw_posts")) == 50
+
+
+def test_a_file_edited_in_place_is_read_again(study):
+    path = write_dump(study.raw / "a.json", [comment("a", body="A good day.")])
+    ingest(study)
+    before = path.stat()
+    write_dump(path, [comment("a", body="A hard day.")])
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    ingest(study)
+    assert query(study, "SELECT text FROM raw_posts").item() == "A hard day."
+    assert query(study, "SELECT checksum FROM source_files").item() == file_checksum(path)
