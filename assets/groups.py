@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from topology_recovery.assets.input_loss import refuse_lost_users
 from topology_recovery.assets.lists import exclusions, listed_bots, unmatched_consent
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.posts import raw_posts
@@ -186,6 +187,7 @@ def behavior_groups(step: Step) -> Result:
     chosen, communities = step.settings.behavior, step.settings.communities
     if chosen.variables:
         groups, _ = ready_made(step)
+        refuse_lost_users(step.workspace, len(groups))
         checksum = step.workspace.once(variables_checksum)
         return Result(
             {BEHAVIOR_GROUPS: groups},

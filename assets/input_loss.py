@@ -2,13 +2,14 @@
 
 from pathlib import PurePosixPath
 
+from topology_recovery.assets.lists import exclusions
 from topology_recovery.assets.passes import Passes
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.workspace import Workspace
 from topology_recovery.wording import some
 
 LARGE_SHARE = 0.1
-LARGE_POSTS = 10  # in a study of a few posts, any edit is a large share
+LARGE_COUNT = 10  # of posts or users: in a tiny study, any edit is a large share
 
 _POSTS = """
     SELECT count(*) FILTER (held_before), count(*) FILTER (held_before AND NOT held_now) FROM (
@@ -16,7 +17,7 @@ _POSTS = """
         FROM cache.file_posts JOIN cache.file_reads USING (read_id) GROUP BY kind, post_id)"""
 
 
-def refuse_large_loss(workspace: Workspace, passes: Passes) -> None:
+def refuse_lost_posts(workspace: Workspace, passes: Passes) -> None:
     """Only files count: a setting or a list that leaves posts out is the user's own choice."""
     if workspace.accepts_loss or "source_files" not in workspace.records:
         return
@@ -29,13 +30,34 @@ def refuse_large_loss(workspace: Workspace, passes: Passes) -> None:
     # Posts that have moved to another file are not lost.
     held, missing = query(_POSTS, [passes.all_ids]).row(0)
     lost = min(missing, sum(shrunk.values()))
-    is_large = lost >= max(LARGE_SHARE * held, LARGE_POSTS)
-    if is_large or (lost and any(_is_unmounted(workspace, passes, name) for name in shrunk)):
-        raise StudyError(
-            f"raw/ has lost {lost:,} of the study's {held:,} posts, from {some(shrunk, 3)}. "
-            "Nothing was changed. Bring the files back or, if that is meant, confirm it with "
-            "`topology-recovery run DIR --accept-loss` or the launchpad's accept_loss."
+    is_unmounted = any(_is_unmounted(workspace, passes, name) for name in shrunk)
+    if _is_large(lost, held) or (lost and is_unmounted):
+        raise _refusal(
+            f"raw/ has lost {lost:,} of the study's {held:,} posts, from {some(shrunk, 3)}"
         )
+
+
+def refuse_lost_users(workspace: Workspace, users: int) -> None:
+    """The same for a file of ready-made variables, which now gives this many users."""
+    name, record = workspace.settings.behavior.variables, workspace.records.get("behavior_groups")
+    if workspace.accepts_loss or not record:
+        return
+    if record.lineage["settings"]["behavior.variables"] == name:
+        stored = workspace.warehouse.query("SELECT user_id FROM behavior_groups")
+        held = len(stored.filter(workspace.once(exclusions).allows))
+        if _is_large(held - users, held):
+            raise _refusal(f"{name} has lost {held - users:,} of its {held:,} users")
+
+
+def _is_large(lost: int, held: int) -> bool:
+    return lost >= max(LARGE_SHARE * held, LARGE_COUNT)
+
+
+def _refusal(loss: str) -> StudyError:
+    return StudyError(
+        f"{loss}. No result was changed. Bring them back or, if that is meant, confirm it with "
+        "`topology-recovery run DIR --accept-loss` or the launchpad's accept_loss."
+    )
 
 
 def _rows_now(passes: Passes, name: str) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from topology_recovery.assets.copies import BEST_TIME, TWINS, copies
-from topology_recovery.assets.input_loss import refuse_large_loss
+from topology_recovery.assets.input_loss import refuse_lost_posts
 from topology_recovery.assets.lists import exclusions, listed_bots, unmatched_consent
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.passes import Passes
@@ -140,7 +140,7 @@ def _read_all(step: Step) -> Passes:
 def source_files(step: Step) -> Result:
     """A new or changed file is read once, whatever months it holds, and its names are hashed."""
     passes = _read_all(step)
-    refuse_large_loss(step.workspace, passes)
+    refuse_lost_posts(step.workspace, passes)
     statements = switch_to(passes.all_ids, passes.read_ids)
     places = [place for place, ids in enumerate(passes.read_ids.values()) for _ in ids]
     reads = "SELECT unnest($1::VARCHAR[]) AS read_id, unnest($2::INTEGER[]) AS place"

@@ -35,7 +35,7 @@ def mention_pattern(users: Sequence[str]) -> str:
 
 
 def erase_rows(warehouse: Warehouse, exclusions: Exclusions, was_analysed: bool) -> None:
-    """Within a transaction. Without `was_analysed`, no vector or experiment can stem from them."""
+    """Within a transaction. Without `was_analysed`, no fit or experiment can stem from them."""
     run, users = warehouse.execute, sorted(exclusions.forgotten.users)
     present = set(warehouse.query("SELECT table_name FROM duckdb_tables()")["table_name"])
     if "embeddings" in present:
@@ -75,7 +75,7 @@ def erase_rows(warehouse: Warehouse, exclusions: Exclusions, was_analysed: bool)
     if was_analysed:
         # A provisional fit can rest on few people. The one in use is replaced by the next run.
         run("DELETE FROM cache.experiments; DELETE FROM meta.fits WHERE NOT (frozen OR in_use)")
-        _erase_texts(warehouse, "cohort_posts" in present)
+    _erase_texts(warehouse, "cohort_posts" in present)
     run("DROP TABLE theirs; DROP TABLE gone")
     warehouse.outdate(warehouse.records(), "a person was forgotten")
 

@@ -6,10 +6,21 @@ import shutil
 import dagster as dg
 import duckdb
 import pytest
-from helpers import cli, comment, history, ingest, query, stored_study, write_dump
+from helpers import (
+    cli,
+    comment,
+    configure,
+    history,
+    ingest,
+    query,
+    stored_study,
+    write_dump,
+    write_variables,
+)
 
 from topology_recovery.cli.export import export_table
 from topology_recovery.cli.prune import prune
+from topology_recovery.cli.run import refresh
 from topology_recovery.definitions import REFRESH, defs
 from topology_recovery.digests import file_checksum
 from topology_recovery.errors import StudyError
@@ -88,6 +99,19 @@ def test_only_a_large_loss_of_posts_needs_confirming(study):
         ingest(study)
     assert cli("run", study.folder, "--accept-loss", "--select", "raw_posts").returncode == 0
     assert len(query(study, "FROM raw_posts")) == 50
+
+
+def test_a_file_of_variables_that_was_cut_short_needs_confirming_too(study):
+    configure(study, behavior={"variables": "v.csv"})
+    write_variables(study.folder / "v.csv", users=30, windows=2)
+    refresh(study, ["behavior_groups"])
+    write_variables(study.folder / "v.csv", users=15, windows=2)
+    with pytest.raises(StudyError, match="lost 15 of its 30 users"):
+        refresh(study, ["behavior_groups"])
+    refresh(study, ["behavior_groups"], accept_loss=True)
+    study.consent_file.write_text("u0\n")
+    refresh(study, ["behavior_groups"])
+    assert len(query(study, "FROM behavior_groups")) == 1
 
 
 def test_a_file_edited_in_place_is_read_again(study):

@@ -138,7 +138,7 @@ def test_git_is_offered_nothing_private(tmp_path, rules):
     forget(study, "bob", yes=True)
     command = ["git", "ls-files", "--others", "--exclude-standard"]
     offered = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout.split()
-    assert {*offered} <= {".gitignore", "phrases.txt", "study.toml", ".key.lock", ".writer.lock"}
+    assert {*offered} <= {".gitignore", "phrases.txt", "study.toml"}
     assert (tmp_path / ".gitignore").read_text().startswith(rules or "#")
     assert stat.S_IMODE(study.dagster_home.stat().st_mode) == 0o700
     assert len(query(study, "FROM cache.file_posts")) == 3

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # These libraries read the variables at import, so they are set before any of them can load.
 os.environ.update(

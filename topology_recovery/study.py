@@ -31,7 +31,7 @@ _PRIVATE = (
     "raw", "releases", "dagster", "mlflow", "secret.key", "forgotten.txt", "consent.txt",
     "bots.txt", "deleted_accounts.txt", "imported_ratings.csv", "notes.json", ".safeguards.json",
     ".reports.json", "warehouse.duckdb", "warehouse.duckdb.wal", "warehouse.duckdb.tmp",
-    "warehouse.new", "warehouse.new.wal",
+    "warehouse.new", "warehouse.new.wal", ".key.lock", ".writer.lock", ".notes.json.lock",
 )  # fmt: skip
 START_ANEW = (
     "Without a backup, `init` a new study, `forget` there everyone who was forgotten here before "
