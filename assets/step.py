@@ -109,8 +109,8 @@ class Step:
         fit = next(iter(stored("basis = ?", basis) or stored("inputs = ?", inputs)), None)
         if not fit and stored("frozen"):
             LOG.info(
-                f"{self.node.name} is fitted for the new settings. Its frozen fit is kept, and "
-                "comes back with the earlier ones."
+                f"{self.node.name} is fitted anew, since its settings, models or variables have "
+                "changed. Its frozen fit is kept, and comes back with the earlier ones."
             )
         if fit and (fit.frozen or fit.inputs == inputs):
             arrays = fit.arrays

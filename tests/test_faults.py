@@ -48,6 +48,7 @@ def test_a_study_of_format_2_opens_whole_and_keeps_its_fits_and_safeguards(tmp_p
     fitted = "SELECT asset, id FROM meta.fits WHERE asset <> 'behavior_period' ORDER BY 1"
     before, fits = records(old), query(old, fitted)
     shutil.copy(old.settings_file, new.settings_file)
+    shutil.copy(old.raw / "posts.json", new.raw)
     import_fits(new, old)
     assert query(new, fitted).equals(fits) and "out of date" in cli("status", old.folder).stdout
     for file, message in ((old.forgotten_file, "is missing"), (old.consent_file, "is gone")):

@@ -22,9 +22,9 @@ def fit_id(study, asset):
 def grown(study):
     """Its stages were frozen on fewer people than it has now, so a new fit would differ."""
     configure(study, behavior=READY)
-    write_variables(study.folder / "v.csv", users=20, windows=12)
+    write_variables(study.folder / "v.csv", users=30, windows=12)
     refresh(study, ["stages"])
-    write_variables(study.folder / "v.csv", users=30, windows=12, seed=1)
+    write_variables(study.folder / "v.csv", users=33, windows=12, seed=1)
     refresh(study, ["stages"])
     return study
 
