@@ -17,6 +17,7 @@ from topology_recovery.assets.step import Step
 from topology_recovery.digests import digest
 from topology_recovery.errors import NotEnoughData, StudyError
 from topology_recovery.ingest.times import FIRST_MONTH
+from topology_recovery.machine import out_of_memory
 from topology_recovery.release.manifest import software
 from topology_recovery.resources.dagster_resources import as_failure
 from topology_recovery.resources.tables import Record, Staged
@@ -141,6 +142,9 @@ def as_dagster_asset(node: Node) -> dg.AssetsDefinition:
                 staged = compute(Step(node, *tools, context.run.run_id, months, experiment))
         except StudyError as error:
             raise as_failure(error, context.instance, context.run.run_id) from None
+        except MemoryError:
+            shortage = out_of_memory(f"The asset {node.name}")
+            raise as_failure(shortage, context.instance, context.run.run_id) from None
         record = staged.record if staged else workspace.records[node.name]
         metadata = _metadata(node, record, staged is not None)
         if node.monthly:

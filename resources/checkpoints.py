@@ -6,12 +6,15 @@ from itertools import tee
 import numpy as np
 import polars as pl
 
+from topology_recovery.machine import usable_cores, usable_memory
 from topology_recovery.progress import track
 from topology_recovery.resources.tables import Query
 from topology_recovery.resources.warehouse import Warehouse
 
 VECTOR_ROWS = 16_384
 SCORE_ROWS = 32_768
+# A scoring process holds Python, NumPy and a language model, beside the run's own needs.
+BYTES_PER_PROCESS = 2**30
 
 Compute = Callable[[Iterable[pl.DataFrame]], Iterable[pl.DataFrame]]
 
@@ -69,12 +72,15 @@ def fill_scores(
     """The same for a plain function, into `cache.scores`. Many texts are shared among cores."""
 
     def compute(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        from joblib import Parallel, delayed
+        from joblib import Parallel, delayed, parallel_config
 
+        processes = max(1, min(usable_cores(), usable_memory() // BYTES_PER_PROCESS))
         for batch in batches:
-            parts = Parallel(-1 if len(batch) > SCORE_ROWS // 2 else 1)(
-                delayed(score)(part["text"].to_list()) for part in batch.iter_slices(256)
-            )
+            # Each process would otherwise inherit the thread count that is meant for all.
+            with parallel_config("loky", inner_max_num_threads=1):
+                parts = Parallel(processes if len(batch) > SCORE_ROWS // 2 else 1)(
+                    delayed(score)(part["text"].to_list()) for part in batch.iter_slices(256)
+                )
             yield pl.DataFrame({"score": [value for part in parts for value in part]})
 
     fill(warehouse, "cache.scores", name, texts, lambda: (compute, SCORE_ROWS), task)

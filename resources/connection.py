@@ -1,5 +1,6 @@
 """One connection to the warehouse, open no longer than it is useful."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -10,11 +11,29 @@ import duckdb
 
 from topology_recovery.errors import PassingFault
 from topology_recovery.files import owner_only
-from topology_recovery.resources.database import CONFIG, open_read_only
+from topology_recovery.machine import out_of_memory
+from topology_recovery.resources.database import (
+    connection_config,
+    memory_limit_megabytes,
+    open_read_only,
+)
 
 IDLE_SECONDS = 0.5
 # A run that is never idle pauses now and then, for longer than a waiting reader does.
 BUSY_SECONDS, PAUSE_SECONDS = 10, 0.15
+# In a commit or in a stream of results, DuckDB gives the error another type.
+_OUT_OF_MEMORY = re.compile(r"Out of Memory|(could not|failed to) (allocate|pin) (block|data)")
+
+
+@contextmanager
+def _explaining_memory() -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.Error, OSError) as error:
+        if not _OUT_OF_MEMORY.search(str(error)):
+            raise
+        share = f"The warehouse, whose share is {memory_limit_megabytes():,} MB,"
+        raise out_of_memory(share) from None
 
 
 class Connector:
@@ -31,7 +50,8 @@ class Connector:
     @contextmanager
     def connect(self) -> Iterator[duckdb.DuckDBPyConnection]:
         """Nested uses share the connection."""
-        with self._lock, owner_only():  # DuckDB's log and spill files hold text too
+        # DuckDB's log and spill files hold text too.
+        with self._lock, owner_only(), _explaining_memory():
             if self._timer:
                 self._timer.cancel()
             if self._open and not self._users and time.monotonic() > self._since + BUSY_SECONDS:
@@ -75,7 +95,7 @@ class Connector:
             return open_read_only(self._path)
         from dagster_duckdb import DuckDBResource
 
-        resource = DuckDBResource(database=str(self._path), connection_config=CONFIG)
+        resource = DuckDBResource(database=str(self._path), connection_config=connection_config())
         try:
             connection = self._stack.enter_context(resource.get_connection())
         except duckdb.IOException as error:

@@ -1,14 +1,18 @@
 """The warehouse file's own tables, and how it is opened. Imports no Dagster, so `sql` is quick."""
 
 import time
+from functools import cache
 from pathlib import Path
 
 import duckdb
 
 from topology_recovery.errors import PassingFault, StudyError
+from topology_recovery.machine import usable_cores, usable_memory
+from topology_recovery.paths import require_usable_path
 from topology_recovery.study import FORMAT_VERSION
 
-CONFIG = {"autoinstall_known_extensions": "false", "memory_limit": "2GB"}
+# DuckDB spills to disk, but each of its threads needs some memory that it cannot spill.
+MEGABYTES_PER_THREAD = 512
 SECONDS_TO_WAIT_FOR_WRITER = 30
 
 # Format 1. migrations.py has what has changed since.
@@ -38,6 +42,23 @@ CREATE TABLE cache.positions (
 CREATE MACRO model_text(text) AS regexp_replace(text, 'u/[0-9a-f]{16}', 'u/someone', 'g');
 CREATE MACRO hash_text(text) AS md5_number_lower(model_text(text));
 """
+
+
+def memory_limit_megabytes() -> int:
+    """A quarter of the memory, since models and frames need the rest. Up to half if it is small."""
+    megabytes = usable_memory() // 2**20
+    return max(megabytes // 4, min(megabytes // 2, 2048))
+
+
+@cache  # DuckDB refuses a second connection to a file under other settings
+def connection_config() -> dict[str, str]:
+    megabytes = memory_limit_megabytes()
+    threads = max(1, min(usable_cores(), megabytes // MEGABYTES_PER_THREAD))
+    return {
+        "autoinstall_known_extensions": "false",
+        "memory_limit": f"{megabytes}MiB",
+        "threads": str(threads),
+    }
 
 
 def quoted(name: str) -> str:
@@ -70,7 +91,8 @@ def stored_format(connection: duckdb.DuckDBPyConnection) -> int:
 
 def open_read_only(path: Path) -> duckdb.DuckDBPyConnection:
     """A connection that can change nothing, in the file or outside it."""
-    config = {**CONFIG, "enable_external_access": "false"}
+    require_usable_path(path)
+    config = {**connection_config(), "enable_external_access": "false"}
     deadline = time.monotonic() + SECONDS_TO_WAIT_FOR_WRITER
     while True:
         try:

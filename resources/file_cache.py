@@ -1,7 +1,6 @@
 """Each file's posts, read once into the warehouse. A stopped run goes on at the next file."""
 
 import json
-import os
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +11,7 @@ import polars as pl
 
 from topology_recovery.digests import file_checksum
 from topology_recovery.ingest.source import Tally
+from topology_recovery.machine import usable_cores, usable_memory
 from topology_recovery.progress import track
 from topology_recovery.resources.tables import Query
 from topology_recovery.resources.warehouse import Warehouse
@@ -39,8 +39,7 @@ class Read:
 
 
 def default_threads() -> int:
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return max(1, min(os.cpu_count() or 1, memory // BYTES_PER_THREAD, MOST_THREADS))
+    return max(1, min(usable_cores(), usable_memory() // BYTES_PER_THREAD, MOST_THREADS))
 
 
 def store_posts(warehouse: Warehouse, posts: pl.DataFrame) -> None:

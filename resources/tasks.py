@@ -13,11 +13,12 @@ from typing import Any
 import topology_recovery
 from topology_recovery.digests import digest
 from topology_recovery.errors import StudyError
+from topology_recovery.machine import CORES_VARIABLE, usable_cores
 
 # PyTorch is left out: a GPU machine needs a build of its own, which changes only the rounding.
 _LIBRARIES = ("gudhi", "polars", "scikit-learn", "transformers", "umap-learn")
 _THREAD_VARIABLES = (
-    "LOKY_MAX_CPU_COUNT",
+    CORES_VARIABLE,
     "MKL_NUM_THREADS",
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -87,7 +88,7 @@ def perform(expected: dict[str, str], call: Parcel, shared: Parcel) -> Any:
 
     worker = get_worker()
     require_same_software(worker.address, software(), expected)  # it may have joined in mid-run
-    threads = worker.state.nthreads
+    threads = min(worker.state.nthreads, usable_cores())  # Dask's default overlooks Slurm
     with _ONE_AT_A_TIME:
         # A nanny sets these to 1. They reach libraries yet to load, and the limits the others.
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from topology_recovery.machine import limit_native_pools
+
 __version__ = "0.2.0"
 
 # These libraries read the variables at import, so they are set before any of them can load.
@@ -11,6 +13,7 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     MLFLOW_DISABLE_TELEMETRY="true",
 )
+limit_native_pools()
 
 # A checkout keeps assets/ and resources/ beside this package; a wheel has them inside it.
 _checkout = Path(__file__).parent.parent

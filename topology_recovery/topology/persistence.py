@@ -1,6 +1,5 @@
 """Vietoris-Rips persistence (section 3.3), with coefficients mod 2."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from topology_recovery.machine import usable_cores
 from topology_recovery.progress import Advance
 from topology_recovery.topology.collapse import collapsed_edges
 from topology_recovery.topology.trajectories import each_trajectory
@@ -97,7 +97,7 @@ def rips_bars(
 
     sizes = np.array([len(cloud) for cloud in clouds])
     cuts = np.flatnonzero(np.diff(sizes.cumsum() // _POINTS_AT_ONCE)) + 1
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         rows, bounds = zip(*pool.map(work, np.split(np.arange(len(clouds)), cuts)), strict=True)
     cloud, dimension, birth, death = np.concatenate(rows).T
     return Bars(cloud.astype(int), dimension.astype(int), birth, death, np.concatenate(bounds))

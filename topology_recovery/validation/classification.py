@@ -11,6 +11,7 @@ from sklearn.metrics import accuracy_score, f1_score, precision_score, roc_auc_s
 from sklearn.model_selection import StratifiedKFold
 
 from topology_recovery.errors import NotEnoughData
+from topology_recovery.machine import usable_cores
 from topology_recovery.privacy import people
 from topology_recovery.progress import Advance
 from topology_recovery.topology.features import FEATURES
@@ -71,7 +72,9 @@ def fit_classifier(features: np.ndarray, improved: np.ndarray, trees: int, seed:
     """The paper's forest; with no features, the majority answer."""
     if features.shape[1] == 0:
         return DummyClassifier().fit(features, improved)
-    forest = RandomForestClassifier(trees, class_weight="balanced", random_state=seed, n_jobs=-1)
+    forest = RandomForestClassifier(
+        trees, class_weight="balanced", random_state=seed, n_jobs=usable_cores()
+    )
     # Threads would add the trees' votes in varying order, and so change the last digit.
     return forest.fit(features, improved).set_params(n_jobs=1)
 
