@@ -20,6 +20,7 @@ from filelock import FileLock
 
 from topology_recovery.digests import digest
 from topology_recovery.errors import PassingFault
+from topology_recovery.paths import plain_path
 from topology_recovery.study import Study
 
 # Not MLFLOW_TRACKING_URI, which a researcher may have set for other work.
@@ -62,6 +63,11 @@ class TrackedRun:
             self.client.log_artifacts(self.id, folder)
 
 
+def _sqlite_uri(database: Path) -> str:
+    """Escaping would not do: only some versions of SQLAlchemy decode the path."""
+    return f"sqlite:///{plain_path(database.parent) / database.name}"
+
+
 def _every_page(search: Callable[..., Any]) -> list[Any]:
     found = list(page := search())
     while page.token:
@@ -79,7 +85,7 @@ class Tracking:
         self._client: Any = None
         self._is_first_run = True
         self.server = os.environ.get(SERVER_VARIABLE, "").rstrip("/")
-        self.uri = self.server or f"sqlite:///{self._database}"
+        self.uri = self.server or _sqlite_uri(self._database)
         self.artifacts = (self._home / "artifacts").as_uri()
         self.link = f"http://127.0.0.1:{port}"
         if self.server:
@@ -122,7 +128,7 @@ class Tracking:
         for leftover in self._home.glob(".draft-*"):
             leftover.unlink()
         draft = self._home / f".draft-{uuid.uuid4().hex}.db"  # MLflow caches stores by name
-        MlflowClient(f"sqlite:///{draft}").search_experiments(max_results=1)
+        MlflowClient(_sqlite_uri(draft)).search_experiments(max_results=1)
         draft.replace(self._database)
 
     def _follow_the_study(self) -> None:

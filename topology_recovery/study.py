@@ -8,6 +8,7 @@ from typing import Any
 
 from topology_recovery.errors import StudyError
 from topology_recovery.files import write_whole
+from topology_recovery.paths import require_usable_path
 
 FORMAT_VERSION = 2
 STUDY_VARIABLE = "TOPOLOGY_RECOVERY_STUDY"
@@ -66,6 +67,7 @@ class Study:
         """Make whatever a folder with only a `study.toml` still lacks."""
         from filelock import FileLock
 
+        require_usable_path(self.folder)
         for folder in (self.raw, self.dagster_home):
             folder.mkdir(parents=True, exist_ok=True)
         _write_new(self.dagster_home / "dagster.yaml", DAGSTER_YAML)

@@ -15,6 +15,7 @@ from topology_recovery.assets.posts import raw_posts, stale_months
 from topology_recovery.assets.release import current_release
 from topology_recovery.assets.sources import source_files
 from topology_recovery.errors import StudyError
+from topology_recovery.resources.instance import open_instance
 from topology_recovery.resources.liveness import alive, dead_runs, end_dead_runs
 from topology_recovery.resources.workspace import (
     Workspace,
@@ -75,7 +76,7 @@ def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | N
     if raw_posts in nodes:
         months = list(stale_months(workspace, raw_posts)) or [str(MONTHS.get_last_partition_key())]
         tags |= range_tags(months)
-    with dg.DagsterInstance.from_config(str(study.dagster_home)) as instance:
+    with open_instance(study) as instance:
         end_dead_runs(study, instance)
         if not nodes:
             return

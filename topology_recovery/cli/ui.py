@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from topology_recovery.errors import StudyError
+from topology_recovery.resources.instance import instance_home
 from topology_recovery.resources.tracking import Tracking
 from topology_recovery.settings_file import load_settings
 from topology_recovery.study import STUDY_VARIABLE, Study
@@ -75,7 +76,7 @@ def serve(study: Study, dagster_port: int | None, read_only: bool = False) -> No
         tracking.open()
     environment = os.environ | {
         STUDY_VARIABLE: str(study.folder),
-        "DAGSTER_HOME": str(study.dagster_home),
+        "DAGSTER_HOME": str(instance_home(study)),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
     logs = {"Dagster": study.dagster_home / "ui.log", "MLflow": study.mlflow_home / "ui.log"}

@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from topology_recovery.errors import StudyError
+from topology_recovery.paths import require_usable_path
 from topology_recovery.release.manifest import FILES, WITHDRAWN, Manifest, ancestry, undefined_names
 from topology_recovery.release.terminal import printable
 from topology_recovery.resources.database import open_read_only, quoted, table_digest
@@ -56,6 +57,7 @@ class Release:
     """Its tables are opened when first asked for, so the manifest can be read without them."""
 
     def __init__(self, folder: Path) -> None:
+        require_usable_path(folder)
         self.folder, path = folder, folder / "manifest.json"
         if _read(path, _Versioned)["format_version"] > FORMAT_VERSION:
             raise StudyError(f"{folder} has a newer format. Upgrade topology-recovery.")
