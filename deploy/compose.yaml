@@ -39,6 +39,11 @@ x-study: &study
     setup: {condition: service_completed_successfully}
     mlflow: {condition: service_healthy}
 
+x-code-client: &code-client
+  <<: *study
+  depends_on:
+    code: {condition: service_healthy}
+
 x-checks: &checks
   interval: 30s
   timeout: 20s
@@ -84,19 +89,29 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
 
-  webserver:
+  # Carries out every run that the daemon or the UI starts. It has no login, so publish no port.
+  code:
     <<: *study
     command: >
-      dagster-webserver --module-name topology_recovery.definitions --host 0.0.0.0 --port 3000
+      dagster code-server start --module-name topology_recovery.definitions
+      --host 0.0.0.0 --port 4000
+    healthcheck:
+      <<: *checks
+      test: dagster api grpc-health-check --host 127.0.0.1 --port 4000
+
+  webserver:
+    <<: *code-client
+    command: >
+      dagster-webserver --workspace /source/deploy/workspace.yaml --host 0.0.0.0 --port 3000
     ports: ["127.0.0.1:${DAGSTER_PORT:-3000}:3000"]
     healthcheck:
       <<: *checks
       test: curl --fail --silent http://127.0.0.1:3000/server_info
 
-  # Runs the schedule, the sensors, and every run that they or the UI start.
+  # Runs the schedule, the sensors and the queue of runs.
   daemon:
-    <<: *study
-    command: dagster-daemon run --module-name topology_recovery.definitions
+    <<: *code-client
+    command: dagster-daemon run --workspace /source/deploy/workspace.yaml
     healthcheck:
       <<: *checks
       test: dagster-daemon liveness-check

@@ -16,6 +16,7 @@ from urllib.request import urlopen
 
 import pytest
 import yaml
+from filelock import FileLock
 from helpers import COMMAND, comment, configure, records, write_dump
 from servers import DEPLOY, HOST, PATH, free_port, kill, listens, post, running, wait_until
 from sklearn.ensemble import RandomForestClassifier
@@ -44,6 +45,9 @@ LAUNCH = """mutation { launchRun(executionParams: {selector: {
     repositoryLocationName: "topology_recovery.definitions", repositoryName: "__repository__",
     jobName: "refresh", assetSelection: [{path: ["source_files"]}]
 }}) { __typename ... on Error { message } ... on LaunchRunSuccess { run { id } } } }"""
+TERMINATE = """mutation($id: String!) {
+    terminateRun(runId: $id) { __typename ... on Error { message } } }"""
+STATUS = "query($id: ID!) { runOrError(runId: $id) { ... on Run { status } } }"
 SUCCEEDED = "{ runsOrError(filter: {statuses: [SUCCESS]}) { ... on Runs { results { id } } } }"
 
 
@@ -84,6 +88,18 @@ def test_the_compose_file_is_closed_by_default(services):
     assert set(tomllib.loads(runbook)["compute"].values()) < set(services["worker"]["entrypoint"])
 
 
+def test_the_ui_and_the_daemon_share_one_code_server(services):
+    """A server of the daemon's own would listen on a socket that the UI's container lacks."""
+    for name in ("webserver", "daemon"):
+        assert "--workspace /source/deploy/workspace.yaml" in shlex.join(services[name]["command"])
+        assert services[name]["depends_on"]["code"]["condition"] == "service_healthy"
+    (location,) = yaml.safe_load((DEPLOY / "workspace.yaml").read_text())["load_from"]
+    host, port = (location["grpc_server"][key] for key in ("host", "port"))
+    assert f"--host 0.0.0.0 --port {port}" in shlex.join(services[host]["command"])
+    in_image = re.findall(r"(?m)^!(deploy/.*)", (DEPLOY.parent / ".dockerignore").read_text())
+    assert set(re.findall(r"/source/(deploy/[\w.-]+)", str(services))) <= set(in_image)
+
+
 @pytest.fixture
 def postgres(services):
     """As its image would start it, with a password required. Gives libpq's variables."""
@@ -110,15 +126,18 @@ class Deployment:
 
     def __init__(self, services, postgres, folder):
         self._services, self._postgres, self._folder = services, postgres, folder
-        self.ports = {usual: str(free_port()) for usual in ("3000", "5000")}
+        self.ports = {usual: str(free_port()) for usual in ("3000", "4000", "5000")}
         self._swaps = self.ports | {
             "0.0.0.0": HOST,
             "http://mlflow": f"http://{HOST}",
+            "host: code": f"host: {HOST}",
+            "/source/deploy/workspace.yaml": str(folder / "workspace.yaml"),
             "/source/deploy": str(DEPLOY),
             "/study": str(folder / "study"),
             "/artifacts": str(folder / "artifacts"),
             "$$": "$",
         }
+        (folder / "workspace.yaml").write_text(self.local((DEPLOY / "workspace.yaml").read_text()))
 
     def local(self, text):
         places = "|".join(rf"(?<![a-z]){re.escape(old)}" for old in self._swaps)
@@ -141,6 +160,12 @@ class Deployment:
         return shell(
             f"psql -At -v ON_ERROR_STOP=1 {arguments}", True, self.environment("cli")
         ).stdout
+
+    def ask_ui(self, query, **variables):
+        url = f"http://{HOST}:{self.ports['3000']}/graphql"
+        (answer,) = post(url, {"query": query, "variables": variables})["data"].values()
+        assert "message" not in answer, answer["message"]
+        return answer
 
     def create_databases(self):
         self.psql(f"-f {shlex.quote(str(DEPLOY / 'databases.sql'))} postgres")
@@ -182,6 +207,8 @@ def test_the_deployment_runs_on_postgresql_and_is_restored(
         started = {"mlflow": stack.enter_context(deployment.start("mlflow"))}
         with deployment.start("setup") as setup:
             assert setup.wait() == 0
+        started["code"] = stack.enter_context(deployment.start("code"))
+        wait_until(lambda: deployment.is_healthy("code"))
         for name in ("webserver", "daemon"):
             started[name] = stack.enter_context(deployment.start(name))
         study = Study.open(tmp_path / "study")
@@ -190,12 +217,19 @@ def test_the_deployment_runs_on_postgresql_and_is_restored(
         by_cli = records(study)["source_files"]["lineage"]["dagster_run_id"]
         wait_until(lambda: all(map(deployment.is_healthy, ("mlflow", "webserver"))))
 
-        # The daemon carries out what the UI launches, and the UI lists what the CLI runs.
-        graphql = f"http://{HOST}:{deployment.ports['3000']}/graphql"
-        launched = post(graphql, {"query": LAUNCH})["data"]["launchRun"]
-        assert launched["__typename"] == "LaunchRunSuccess", launched["message"]
-        both = {by_cli, launched["run"]["id"]}
-        wait_until(lambda: all(one in str(post(graphql, {"query": SUCCEEDED})) for one in both))
+        # Terminate reaches a run, here one that waits its turn, by an address on the network.
+        with FileLock(study.folder / ".writer.lock"):
+            waiting = deployment.ask_ui(LAUNCH)["run"]["id"]
+            wait_until((study.dagster_home / "alive" / waiting).exists)
+            deployment.ask_ui(TERMINATE, id=waiting)
+            wait_until(lambda: deployment.ask_ui(STATUS, id=waiting)["status"] == "CANCELED")
+        address = "SELECT DISTINCT value FROM run_tags WHERE key = '.dagster/grpc_info'"
+        dialled = json.loads(deployment.psql(f"-c {shlex.quote(address)} dagster"))
+        assert dialled == {"host": HOST, "port": int(deployment.ports["4000"])}
+
+        # What the UI launches is carried out, and the UI lists what the CLI runs.
+        both = {by_cli, deployment.ask_ui(LAUNCH)["run"]["id"]}
+        wait_until(lambda: all(one in str(deployment.ask_ui(SUCCEEDED)) for one in both))
         assert deployment.is_healthy("daemon")
 
         tracking, other = Tracking(study, 0), Tracking(Study.create(tmp_path / "other"), 0)
@@ -206,7 +240,7 @@ def test_the_deployment_runs_on_postgresql_and_is_restored(
         assert status == ["KILLED", "RUNNING"]
         assert not study.mlflow_home.exists() and not list(study.dagster_home.rglob("*.db"))
 
-        for name in ("webserver", "daemon"):
+        for name in ("webserver", "daemon", "code"):
             kill(started[name])
         deployment.follow_runbook("Back up")
         deployment.psql(
