@@ -51,11 +51,10 @@ def test_a_study_of_format_2_opens_whole_and_keeps_its_fits_and_safeguards(tmp_p
     shutil.copy(old.raw / "posts.json", new.raw)
     import_fits(new, old)
     assert query(new, fitted).equals(fits) and "out of date" in cli("status", old.folder).stdout
-    for file, message in ((old.forgotten_file, "is missing"), (old.consent_file, "is gone")):
-        away = file.rename(tmp_path / "away")
-        with pytest.raises(StudyError, match=f"{file.name} {message}"):
-            refresh(old)
-        away.rename(file)
+    away = old.forgotten_file.rename(tmp_path / "away")
+    with pytest.raises(StudyError, match=r"forgotten\.txt is missing"):
+        refresh(old)
+    away.rename(old.forgotten_file)
     refresh(old)
     after = records(old)
     assert query(old, fitted).equals(fits)
@@ -63,6 +62,15 @@ def test_a_study_of_format_2_opens_whole_and_keeps_its_fits_and_safeguards(tmp_p
     for name in ("raw_posts", "cohort", "trajectories", "topological_features", "stages"):
         assert after[name]["tables"][name] == before[name]["tables"][name]
     assert [cli("verify", release).returncode for release in old.all_releases()] == [1, 0, 0]
+
+
+def test_a_study_of_format_2_shows_by_its_filtered_rows_that_it_had_a_consent_list(tmp_path):
+    old = stored_study(2, tmp_path)
+    with duckdb.connect(old.warehouse) as connection:  # as if nobody had been forgotten
+        connection.execute("DELETE FROM meta.pins WHERE name LIKE 'erased %'")
+    old.consent_file.unlink()
+    with pytest.raises(StudyError, match=r"consent\.txt is gone"):
+        refresh(old)
 
 
 def test_a_study_of_a_newer_format_is_refused_untouched(old):

@@ -10,7 +10,7 @@ from topology_recovery.cli.run import refresh
 from topology_recovery.ingest.pseudonyms import Pseudonyms
 from topology_recovery.resources.workspace import view_workspace
 
-READY = {"variables": "v.csv", "stages": 3, "proactive_types": 3, "freeze_at_users": 0}
+READY = {"variables": "v.csv", "stages": 3, "reactive_types": 2, "freeze_at_users": 0}
 
 
 def fit_id(study, asset):

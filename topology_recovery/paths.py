@@ -13,14 +13,14 @@ from topology_recovery.errors import StudyError
 _URL_OR_PATTERN = re.compile(r"[%?#*\[]")
 
 
-def require_usable_path(path: Path, is_written: bool = True) -> None:
+def require_usable_path(path: Path) -> None:
     """Refuse what DuckDB cannot open. It resolves links, so no other name for the folder helps.
 
     It takes a backslash for a separator, and puts its log's suffix before the first `?`.
     """
     text = str(real := path.resolve())
     faults = {
-        "a question mark": is_written and "?" in text,
+        "a question mark": "?" in text,
         "a backslash": "\\" in text,
         "a character that is not in UTF-8": os.fsencode(real) != text.encode(errors="replace"),
     }

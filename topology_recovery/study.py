@@ -10,6 +10,7 @@ from typing import Any
 
 from topology_recovery.errors import StudyError
 from topology_recovery.files import is_present, write_whole
+from topology_recovery.paths import require_usable_path
 from topology_recovery.version_control import keep_out_of_git
 
 FORMAT_VERSION = 3
@@ -72,6 +73,7 @@ class Study:
         """Make whatever a folder with only a `study.toml` still lacks."""
         from filelock import FileLock
 
+        require_usable_path(self.folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         keep_out_of_git(self.folder, _PRIVATE)
         self.raw.mkdir(0o770, exist_ok=True)
