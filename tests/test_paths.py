@@ -1,6 +1,7 @@
 """Studies in folders whose names a library could read as a URL, a pattern or SQL."""
 
 import os
+import shlex
 import shutil
 import signal
 from urllib.request import urlopen
@@ -10,9 +11,9 @@ from helpers import COMMAND, cli, comment, configure, query, write_dump, write_v
 from servers import HOST, free_port, listens, post, running, wait_until
 from sklearn.ensemble import RandomForestClassifier
 
+from topology_recovery.cli.export import export_table
 from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
-from topology_recovery.explorer.library import Library
 from topology_recovery.resources.instance import open_instance
 from topology_recovery.resources.tracking import Tracking
 from topology_recovery.resources.workspace import open_workspace
@@ -52,8 +53,10 @@ def test_a_study_with_an_awkward_path_is_run_rewritten_verified_and_exported(awk
         workspace.warehouse.rewrite()
     assert len(query(awkward, "FROM raw_posts")) == 1
     assert cli("verify", *awkward.all_releases()).returncode == 0
-    Library.open(awkward.folder).latest().export("stages", file := awkward.folder / "a.parquet")
+    export_table(awkward.folder, "stages", file := awkward.folder / "a.parquet")
     assert file.stat().st_size
+    suggested = cli("init", new := awkward.folder / "new").stdout.splitlines()[-1]
+    assert shlex.split(suggested) == ["topology-recovery", "run", str(new)]
     assert list(awkward.folder.parent.iterdir()) == [awkward.folder]
 
 

@@ -12,6 +12,7 @@ from topology_recovery.errors import StudyError
 from topology_recovery.files import is_present, write_whole
 from topology_recovery.paths import require_usable_path
 from topology_recovery.version_control import keep_out_of_git
+from topology_recovery.wording import command
 
 FORMAT_VERSION = 3
 STUDY_VARIABLE = "TOPOLOGY_RECOVERY_STUDY"
@@ -52,7 +53,7 @@ class Study:
         if not study.settings_file.is_file():
             raise StudyError(
                 f"{folder} is not a study: it has no study.toml. "
-                f"Create one with `topology-recovery init {folder}`."
+                f"Create one with `{command('init', folder)}`."
             )
         return study
 

@@ -1,11 +1,18 @@
 """Putting lists, counts and other people's text into messages."""
 
+import shlex
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 
 def printable(text: str) -> str:
     """Control codes and line breaks are spelled out, so they can neither hide nor forge a line."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def command(name: str, folder: Path | str) -> str:
+    """Ready to paste into a shell, whatever the folder is called."""
+    return shlex.join(["topology-recovery", name, str(folder)])
 
 
 def some(names: Iterable[object], most: int | None = 5) -> str:

@@ -13,6 +13,7 @@ from topology_recovery.resources.tables import Fit
 from topology_recovery.resources.workspace import Workspace, open_workspace, view_workspace
 from topology_recovery.study import Study
 from topology_recovery.validation.correspondence import rank_correlations, successors
+from topology_recovery.wording import command
 
 _COMPARED = {
     "topological_features": "FROM topological_features",
@@ -75,7 +76,7 @@ def import_fits(study: Study, other: Study) -> None:
             workspace.warehouse.store_fit(asset, replace(fit, frozen=True, inputs=None))
         workspace.warehouse.outdate(fits, "a fit was imported")
     print(f"Imported and frozen: {', '.join(f'{a} ({fit.id})' for a, fit in fits.items())}.")
-    print(f"To use them, run `topology-recovery run {study.folder}`.")
+    print(f"To use them, run `{command('run', study.folder)}`.")
 
 
 def _require_same_basis(workspace: Workspace, source: Workspace, assets: list[str]) -> None:

@@ -17,7 +17,7 @@ from topology_recovery.resources.tracking import Tracking
 from topology_recovery.resources.withdrawal import releases_holding
 from topology_recovery.resources.workspace import Workspace, open_workspace
 from topology_recovery.study import Study
-from topology_recovery.wording import counted, some
+from topology_recovery.wording import command, counted, some
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def forget(study: Study, name: str, yes: bool, in_advance: bool = False) -> None
             study.forgotten_file, pseudonyms
         )
         workspace.uphold_safeguards()
-    print(f"Done. To bring the study up to date, run `topology-recovery run {study.folder}`.")
+    print(f"Done. To bring the study up to date, run `{command('run', study.folder)}`.")
 
 
 def _print_plan(workspace: Workspace, traces: _Traces) -> None:

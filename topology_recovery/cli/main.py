@@ -15,6 +15,7 @@ from topology_recovery.cli import operation_commands, review_commands, scorer_co
 from topology_recovery.cli.operation_commands import Folder, Yes
 from topology_recovery.errors import StudyError, machine_fault
 from topology_recovery.study import Study
+from topology_recovery.wording import command
 
 app = typer.Typer(
     help="Turn Reddit archives into trajectory topology and behaviour stages.",
@@ -81,7 +82,7 @@ def init(
     """Create a study with a commented study.toml."""
     study = Study.create(folder, {"preset": preset.value})
     print(f"Created {study.folder}\nPut files of posts in {study.raw}, look over study.toml, then:")
-    print(f"  topology-recovery run {folder}")
+    print(f"  {command('run', folder)}")
 
 
 @app.command(context_settings={"allow_extra_args": True})

@@ -11,15 +11,14 @@ from topology_recovery.files import owner_only
 from topology_recovery.resources.database import open_read_only, stored_format
 from topology_recovery.spreadsheets import write_csv
 from topology_recovery.study import Study
+from topology_recovery.wording import command
 
 ROWS_ON_A_TERMINAL = 40
 
 
 def print_query(study: Study, query: str, verbatim: bool) -> None:
     if not study.warehouse.exists():
-        raise StudyError(
-            f"The study has no tables yet. Run `topology-recovery run {study.folder}`."
-        )
+        raise StudyError(f"The study has no tables yet. Run `{command('run', study.folder)}`.")
     with owner_only(), open_read_only(study.warehouse) as connection:
         stored_format(connection)
         try:

@@ -11,12 +11,13 @@ from topology_recovery.errors import StudyError
 from topology_recovery.explorer.release import Release, is_release, is_withdrawn
 from topology_recovery.resources.database import open_read_only
 from topology_recovery.study import Study
+from topology_recovery.wording import command
 
 LOG = logging.getLogger("topology_recovery")
 
 
 def no_release(study: Study) -> StudyError:
-    return StudyError(f"The study has no release yet. Run `topology-recovery run {study.folder}`.")
+    return StudyError(f"The study has no release yet. Run `{command('run', study.folder)}`.")
 
 
 @dataclass
