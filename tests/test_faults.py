@@ -47,6 +47,7 @@ def test_a_study_of_format_2_opens_whole_and_keeps_its_fits_and_safeguards(tmp_p
     old, new = stored_study(2, tmp_path / "old"), Study.create(tmp_path / "new")
     fitted = "SELECT asset, id FROM meta.fits WHERE asset <> 'behavior_period' ORDER BY 1"
     before, fits = records(old), query(old, fitted)
+    posts = query(old, "FROM raw_posts ORDER BY ALL")
     shutil.copy(old.settings_file, new.settings_file)
     shutil.copy(old.raw / "posts.json", new.raw)
     import_fits(new, old)
@@ -59,7 +60,8 @@ def test_a_study_of_format_2_opens_whole_and_keeps_its_fits_and_safeguards(tmp_p
     after = records(old)
     assert query(old, fitted).equals(fits)
     assert after["embeddings"]["notes"]["texts encoded in this run"] == 0
-    for name in ("raw_posts", "cohort", "trajectories", "topological_features", "stages"):
+    assert query(old, "FROM raw_posts ORDER BY ALL").equals(posts)
+    for name in ("cohort", "trajectories", "topological_features", "stages"):
         assert after[name]["tables"][name] == before[name]["tables"][name]
     assert [cli("verify", release).returncode for release in old.all_releases()] == [1, 0, 0]
 
