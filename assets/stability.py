@@ -7,7 +7,7 @@ from topology_recovery.resources.tables import Table
 
 CLUSTER_STABILITY = Table(
     "cluster_stability",
-    "a fitted type or stage, before any merging",
+    "a type or stage, after any merging",
     """
     clustering    VARCHAR  `proactive`, `reactive` or `stages`
     cluster       VARCHAR  The type or stage
@@ -23,13 +23,16 @@ CLUSTER_STABILITY = Table(
     CLUSTER_STABILITY,
     group="behavior",
     parents=[stages, *SEGMENTER_PARENTS],
-    settings=["study.seed", *SEGMENTER_SETTINGS],
+    settings=["study.seed", "behavior.merge_stages", *SEGMENTER_SETTINGS],
 )
 def cluster_stability(step: Step) -> Result:
     """Above 0.75 a cluster is stable; below 0.5, other users would not have given it."""
     from topology_recovery.behavior.stability import stability_table
+    from topology_recovery.behavior.stages import with_stage_merges
 
-    table = stability_table(segmenter(step), step.fit_of(stages).arrays, step.settings.study.seed)
+    fit = with_stage_merges(step.fit_of(stages).arrays, step.settings.behavior.merge_stages)
+    method = segmenter(step)
+    table = stability_table(method, method.types, fit, step.settings.study.seed)
     return Result(
         {CLUSTER_STABILITY: table}, facts={"least stable": round(min(table["stability"]), 2)}
     )

@@ -1,8 +1,10 @@
 """Plain-language names for types and stages."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+
+from topology_recovery.behavior.merging import members
 
 NOTABLE = 0.3  # standard deviations from the mean
 
@@ -50,4 +52,21 @@ def cluster_names(deviations: np.ndarray, variables: Sequence[str]) -> list[str]
         names.append(", ".join(own[:size]) or "near the average")
     return [
         f"{n} ({names[: i + 1].count(n)})" if names.count(n) > 1 else n for i, n in enumerate(names)
+    ]
+
+
+def names_after_merging(
+    fitted: np.ndarray,
+    merged: Mapping[int, np.ndarray],
+    numbers: np.ndarray,
+    variables: Sequence[str],
+) -> list[str]:
+    """A distinct name for each remaining cluster, from the deviations before and after merging.
+    One that was not merged keeps the name that it has without any merge."""
+    before = cluster_names(fitted, variables)
+    kept = {number: before[own[0]] for number, own in members(numbers).items() if len(own) == 1}
+    after = cluster_names(np.array([*merged.values()]), variables)
+    return [
+        kept.get(number, f"{name} (merged)" if name in kept.values() else name)
+        for number, name in zip(merged, after, strict=True)
     ]

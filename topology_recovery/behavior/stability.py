@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 from sklearn.metrics.pairwise import cosine_similarity
 
+from topology_recovery.behavior.merging import members, merged_centers
 from topology_recovery.behavior.stages import Segmenter, stage_vectors
 from topology_recovery.behavior.types import present_sides, standardized_rows
 from topology_recovery.clustering import assign, k_means
@@ -16,11 +17,29 @@ RESAMPLES = 20
 SAMPLED_ROWS = 10_000
 
 
+def _best_overlap(both: np.ndarray, own: np.ndarray) -> float:
+    """The Jaccard overlap of the fitted clusters `own`, as one, with their best match. `both`
+    counts rows by fitted and by resampled cluster. A merged cluster may come out in other pieces,
+    so it can also match all those that lie mostly within it, together."""
+    shared, sizes = both[own].sum(axis=0), both.sum(axis=0)
+    total = shared.sum()
+    if len(own) > 1:
+        within = shared > sizes / 2
+        shared, sizes = (np.append(counts, counts[within].sum()) for counts in (shared, sizes))
+    return float((shared / np.maximum(total + sizes - shared, 1)).max())
+
+
 def cluster_stability(
-    rows: np.ndarray, users: np.ndarray, centroids: np.ndarray, labels: Sequence[str], seed: int = 0
+    rows: np.ndarray,
+    users: np.ndarray,
+    centroids: np.ndarray,
+    labels: Sequence[str],
+    seed: int = 0,
+    numbers: np.ndarray | None = None,
 ) -> pl.DataFrame:
     """Per cluster, Hennig's mean Jaccard overlap with its best match in bootstrap samples of
-    users (above 0.75 is stable, below 0.5 dissolved); and the cluster most like it."""
+    users (above 0.75 is stable, below 0.5 dissolved); and the cluster most like it. `numbers`
+    says which clusters are merged."""
     # Numbering users by their rows keeps the samples independent of their pseudonyms.
     user = np.unique(users, return_inverse=True)[1]
     signatures = np.bincount(user, rows @ np.sqrt(np.arange(2, rows.shape[1] + 2)))
@@ -29,6 +48,8 @@ def cluster_stability(
     rows, user = rows[order], user[order]
     k, random, overlaps = len(centroids), np.random.default_rng(seed), []
     original = assign(rows, centroids)
+    numbers = np.arange(k + 1) if numbers is None else numbers
+    remaining = members(numbers)
     for _ in range(RESAMPLES):
         drawn = np.bincount(
             random.integers(len(signatures), size=len(signatures)), minlength=len(signatures)
@@ -39,10 +60,11 @@ def cluster_stability(
         except NotEnoughData:
             again = np.zeros_like(original)
         both = np.bincount(original * k + again, minlength=k * k).reshape(k, k)
-        either = both.sum(axis=1)[:, None] + both.sum(axis=0) - both
-        overlaps.append((both / np.maximum(either, 1)).max(axis=1))
-    similarity = cosine_similarity(centroids) - 3 * np.eye(k)
-    return pl.DataFrame(
+        overlaps.append([_best_overlap(both, own) for own in remaining.values()])
+    centers = merged_centers(centroids, np.bincount(original, minlength=k)[:, None], numbers)
+    similarity = cosine_similarity([*centers.values()]) - 3 * np.eye(len(centers))
+    labels = [labels[number - 1] for number in remaining]
+    table = pl.DataFrame(
         {
             "cluster": labels,
             "stability": np.mean(overlaps, axis=0),
@@ -50,20 +72,25 @@ def cluster_stability(
             "similarity": similarity.max(axis=1),
         }
     )
+    # When all are merged into one, there is no other to be like.
+    return table.with_columns(pl.when(pl.len() > 1).then(pl.col("most_similar", "similarity")))
 
 
-def stability_table(method: Segmenter, fit: Arrays, seed: int) -> pl.DataFrame:
-    """`cluster_stability` of each side's types, and of the stages of this fit."""
-    found = {}
+def stability_table(
+    method: Segmenter, type_fit: Arrays, stage_fit: Arrays, seed: int
+) -> pl.DataFrame:
+    """`cluster_stability` of each side's types and of the stages, as these fits merge them."""
+    tables = {}
     for side in present_sides(method.chosen):
         windows = method.variables.filter(~side.is_empty(method.variables, method.chosen))
-        rows = standardized_rows(windows, method.chosen, side, method.types)
-        centroids = method.types[f"{side.name}_centroids"]
+        rows = standardized_rows(windows, method.chosen, side, type_fit)
+        centroids, numbers = type_fit[f"{side.name}_centroids"], type_fit[f"{side.name}_numbers"]
         labels = [side.label(rank + 1) for rank in range(len(centroids))]
         users = windows["user_id"].to_numpy()
-        found[side.name] = cluster_stability(rows, users, centroids, labels, seed)
-    segments, gaussians = method.segments(fit["noise"])
-    rows, users = stage_vectors(gaussians, fit), segments["user_id"].to_numpy()
-    labels = [str(number + 1) for number in range(len(fit["centroids"]))]
-    found["stages"] = cluster_stability(rows, users, fit["centroids"], labels, seed)
-    return pl.concat(table.with_columns(clustering=pl.lit(name)) for name, table in found.items())
+        tables[side.name] = cluster_stability(rows, users, centroids, labels, seed, numbers)
+    segments, gaussians = method.segments(stage_fit["noise"])
+    rows, users = stage_vectors(gaussians, stage_fit), segments["user_id"].to_numpy()
+    centroids, numbers = stage_fit["centroids"], stage_fit["numbers"]
+    labels = [str(number + 1) for number in range(len(centroids))]
+    tables["stages"] = cluster_stability(rows, users, centroids, labels, seed, numbers)
+    return pl.concat(table.with_columns(clustering=pl.lit(name)) for name, table in tables.items())

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from topology_recovery.behavior.merging import merged_centers
-from topology_recovery.behavior.naming import cluster_names
+from topology_recovery.behavior.merging import members, merged_centers
+from topology_recovery.behavior.naming import names_after_merging
 from topology_recovery.behavior.pattern_checks import shuffled_windows
 from topology_recovery.behavior.profiles import with_stages
 from topology_recovery.behavior.scaling import fit_scaler
@@ -16,6 +16,7 @@ from topology_recovery.behavior.stages import (
     assign_stages,
     fit_stages,
     stage_vectors,
+    with_stage_merges,
 )
 from topology_recovery.clustering import diagnostics
 from topology_recovery.fits import Arrays
@@ -30,9 +31,33 @@ def stage_deviations(method: Segmenter, stages: pl.DataFrame, k: int) -> dict[st
     stage = with_stages(method.variables, stages)["stage"].to_numpy()
     parts = [(observed[stage == n + 1] - center) / scale for n in range(k)]
     deviations = np.array([fit_scaler(part)[0] for part in parts])
-    seen = np.array([np.isfinite(part).sum(axis=0) / max(len(part), 1) for part in parts])
+    discounts = np.array([_discount(part, observed) for part in parts])
+    return {"deviations": deviations, "salience": deviations * discounts}
+
+
+def _discount(part: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """How often these windows observe each variable, against all windows, and at most 1."""
+    seen = np.isfinite(part).sum(axis=0) / max(len(part), 1)
     usual = np.isfinite(observed).mean(axis=0)
-    return {"deviations": deviations, "salience": deviations * np.minimum(seen / usual, 1)}
+    return np.asarray(np.minimum(seen / np.where(usual > 0, usual, 1), 1))
+
+
+def merged_deviations(
+    method: Segmenter, fit: Arrays
+) -> tuple[dict[int, np.ndarray], dict[int, np.ndarray]]:
+    """The deviations and salience of each remaining stage. For each variable, a merged stage
+    weighs its members by the windows that observe it."""
+    observed, unmerged = method.observed(), method.stages(with_stage_merges(fit, []))
+    index = with_stages(method.variables, unmerged)["stage"].to_numpy() - 1
+    sizes = [np.isfinite(observed[index == n]).sum(axis=0) for n in range(len(fit["centroids"]))]
+    deviations = merged_centers(fit["deviations"], np.array(sizes), fit["numbers"])
+    salience = {
+        stage: deviations[stage] * _discount(observed[np.isin(index, own)], observed)
+        if len(own) > 1
+        else fit["salience"][own[0]]
+        for stage, own in members(fit["numbers"]).items()
+    }
+    return deviations, salience
 
 
 def fit_described_stages(
@@ -53,9 +78,8 @@ def fit_described_stages(
 def describe_stages(method: Segmenter, stages: pl.DataFrame, fit: Arrays) -> pl.DataFrame:
     """One row per stage and variable. Names come from the fit, so they last as long as it does."""
     windows, rows = with_stages(method.variables, stages), []
-    deviations = merged_centers(fit["deviations"], fit["numbers"])
-    salience = merged_centers(fit["salience"], fit["numbers"])
-    names = cluster_names(np.array([*salience.values()]), method.chosen.all)
+    deviations, salience = merged_deviations(method, fit)
+    names = names_after_merging(fit["salience"], salience, fit["numbers"], method.chosen.all)
     for stage, name in zip(deviations, names, strict=True):
         own, segments = windows.filter(stage=stage), stages.filter(stage=stage)
         rows += [

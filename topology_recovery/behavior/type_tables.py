@@ -4,11 +4,12 @@ import numpy as np
 import polars as pl
 
 from topology_recovery.behavior.merging import merged_centers
-from topology_recovery.behavior.naming import cluster_names
+from topology_recovery.behavior.naming import names_after_merging
 from topology_recovery.behavior.types import (
     present_sides,
     standardized_rows,
     type_ranks,
+    with_merges,
 )
 from topology_recovery.behavior.variables import VariableSet
 from topology_recovery.clustering import diagnostics, spread
@@ -18,14 +19,18 @@ RESERVED_NAMES = {"inactive": "no posts", "unanswered": "no replies"}
 
 
 def describe_types(variables: pl.DataFrame, chosen: VariableSet, fit: Arrays) -> pl.DataFrame:
-    """One row per type and variable. Names come from the fit, so they last as long as it does."""
+    """One row per type and variable. Names come from the fit, so they last as long as it does.
+    A merged type weighs its members by their windows, as a centroid counts every window."""
     rows = []
     for side in present_sides(chosen):
         columns = side.columns(chosen)
-        centroids = merged_centers(fit[f"{side.name}_centroids"], fit[f"{side.name}_numbers"])
+        fitted, numbers = fit[f"{side.name}_centroids"], fit[f"{side.name}_numbers"]
+        unmerged = type_ranks(variables, chosen, side, with_merges(fit, []))
+        sizes = np.bincount(unmerged, minlength=len(numbers))[1:, None]
+        centroids = merged_centers(fitted, sizes, numbers)
         names = [
             RESERVED_NAMES[side.reserved],
-            *cluster_names(np.array([*centroids.values()]), columns),
+            *names_after_merging(fitted, centroids, numbers, columns),
         ]
         ranks = type_ranks(variables, chosen, side, fit)
         for rank, name in zip([0, *centroids], names, strict=True):

@@ -76,7 +76,9 @@ def _cluster_rows(results: Results, clusters: pl.DataFrame, *columns: str) -> li
         checks = (
             [
                 number(fitted["stability"]),
-                f"{fitted['most_similar']} ({number(fitted['similarity'])})",
+                f"{fitted['most_similar']} ({number(fitted['similarity'])})"
+                if fitted["most_similar"]
+                else "–",
             ]
             if fitted
             else ["–", "–"]

@@ -4,7 +4,7 @@ A step starts from its parents' stored tables, so a failure points at the step w
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -138,14 +138,32 @@ def _stage_fit(release: Release, settings: Settings) -> Arrays:
     return with_stage_merges(release.fit("stages"), settings["behavior.merge_stages"])
 
 
+def _weighs_merges(release: Release) -> bool:
+    """Older releases describe a merged cluster by the plain mean of its members' centres, and give
+    the stability of each member."""
+    return "behavior.merge_stages" in release.asset("cluster_stability")["settings"]
+
+
+def _with_stored_names(
+    release: Release, recomputed: Recomputed, table: str, key: str, center: str
+) -> Recomputed:
+    stored = release.table(table).select(key, "variable", "name", center)
+    rows = recomputed.tables[table].drop("name", center).join(stored, [key, "variable"], "left")
+    caveat = f"name and {center} in {table}, where this older release may misname merged clusters"
+    return replace(recomputed, tables={**recomputed.tables, table: rows}, private=[caveat])
+
+
 def _types(release: Release, settings: Settings) -> Recomputed:
     variables, fit = _variables(release), release.fit("behavior_types")
-    return Recomputed(
+    recomputed = Recomputed(
         {
             "behavior_types": describe_types(*variables, _type_fit(release, settings)),
             "type_diagnostics": type_diagnostics(*variables, fit, settings["study.seed"]),
         }
     )
+    if settings["behavior.merge_types"] and not _weighs_merges(release):
+        return _with_stored_names(release, recomputed, "behavior_types", "type", "centroid")
+    return recomputed
 
 
 def _sequences(release: Release, settings: Settings) -> Recomputed:
@@ -158,7 +176,10 @@ def _stages(release: Release, settings: Settings) -> Recomputed:
         released_segmenter(release, "stages"), _stage_fit(release, settings), settings["study.seed"]
     )
     tables = {"stages": staged, "stage_summaries": summaries, "stage_diagnostics": choices}
-    return Recomputed(tables, breaks)
+    recomputed = Recomputed(tables, breaks)
+    if settings["behavior.merge_stages"] and not _weighs_merges(release):
+        return _with_stored_names(release, recomputed, "stage_summaries", "stage", "deviation")
+    return recomputed
 
 
 def _profiles(release: Release, _: Settings) -> Recomputed:
@@ -193,7 +214,10 @@ def _transitions(release: Release, _: Settings) -> Recomputed:
 
 def _stability(release: Release, settings: Settings) -> Recomputed:
     method = released_segmenter(release, "cluster_stability")
-    table = stability_table(method, release.fit("stages"), settings["study.seed"])
+    fits: tuple[Arrays, Arrays] = release.fit("behavior_types"), release.fit("stages")
+    if _weighs_merges(release):
+        fits = _type_fit(release, settings), _stage_fit(release, settings)
+    table = stability_table(method, *fits, settings["study.seed"])
     return Recomputed({"cluster_stability": table})
 
 
