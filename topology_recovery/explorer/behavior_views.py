@@ -3,7 +3,6 @@
 import json
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from topology_recovery.behavior.patterns import parse_pattern
@@ -18,16 +17,27 @@ from topology_recovery.behavior.types import present_sides
 from topology_recovery.behavior.variables import KEYS
 from topology_recovery.errors import NotEnoughData
 from topology_recovery.explorer.live import CHOICES, Analysis
+from topology_recovery.release.pooling import pooled_bins
 
 BOX = (0.05, 0.25, 0.5, 0.75, 0.95)
 LINK_SHARE = 0.05
 LINKS = 4
 PEOPLE_LISTED = 300
+STATUS_BINS = 30
 
 
-def _distribution(values: pl.Series) -> dict[str, Any]:
-    counts, edges = np.histogram(values.drop_nulls(), 30)
-    return {"name": values.name, "counts": counts.tolist(), "edges": edges.tolist()}
+def _distribution(windows: pl.DataFrame, name: str) -> dict[str, Any]:
+    """Of windows, in bins that are pooled by the people behind them."""
+    known = windows.drop_nulls(name)
+    bins = pooled_bins([known[name].to_numpy()], STATUS_BINS, owners=[known["user_id"].to_numpy()])
+    if bins is None:
+        return {"name": name, "counts": []}
+    return {
+        "name": name,
+        "counts": bins.counts[0].tolist(),
+        "edges": bins.drawn_edges.tolist(),
+        "open": [bins.open_below, bins.open_above],
+    }
 
 
 def _side(
@@ -116,7 +126,7 @@ def overview(analysis: Analysis) -> dict[str, Any]:
         "groups": dict(
             analysis.base.groups["group"].value_counts().sort("group", descending=True).rows()
         ),
-        "status": _distribution(windows[chosen.status]),
+        "status": _distribution(windows, chosen.status),
         "levels": [
             *(DEPRESSION_LEVELS if chosen.status == "depression" else STATUS_THIRDS),
             UNOBSERVED,

@@ -90,7 +90,11 @@ def _frequent(results: Results) -> Text:
 @traced
 def _shares_plot(results: Results) -> Plot:
     draw = partial(pattern_shares, results.table("patterns"))
-    return Plot("plot.patterns", "The patterns whose shares differ most.", draw)
+    caption = (
+        "The patterns whose shares differ most. Where under five users of a group have a pattern, "
+        "or lack it, a bar spans the shares that this can mean."
+    )
+    return Plot("plot.patterns", caption, draw)
 
 
 def _shown(results: Results) -> list[dict[str, Any]]:

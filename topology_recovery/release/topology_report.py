@@ -113,8 +113,10 @@ def _histograms(results: Results) -> Plot:
     labels = results.table("improvement_labels")
     return Plot(
         "plot.features",
-        f"Features by label. Bins of under five users, and labels of under {HISTOGRAM_USERS}, "
-        "are left out.",
+        "Features by label. A bar's area is its share of the label's users who have a value. A bin "
+        "of under five users is pooled with a neighbour. A hatched bin holds everyone beyond its "
+        f"edge, at a nominal width. Excluded users, and a label of under {HISTOGRAM_USERS}, are "
+        "not drawn.",
         partial(feature_histograms, results.table("topological_features").join(labels, "user_id")),
     )
 

@@ -43,13 +43,14 @@ export function scale([low, high], [from, to], logarithmic = false) {
 }
 
 /** Scales and labelled axes for a plot of this size. */
-export function frame(width, height, [xLabel, xs], [yLabel, ys], { logX = false, top = 10, right = 14 } = {}) {
+export function frame(width, height, [xLabel, xs], [yLabel, ys], { logX = false, top = 10, right = 14, ticksWithin = [-Infinity, Infinity] } = {}) {
   const left = 48, bottom = height - 32;
   const x = scale(xs, [left + 4, width - right], logX), y = scale(ys, [bottom - 4, top]);
+  const xTicks = x.ticks.filter((t) => t >= ticksWithin[0] - 1e-9 && t <= ticksWithin[1] + 1e-9);
   const yTicks = y.ticks.filter((_, index) => height > 130 || index % 2 === 0);
   const axes = [
     line(left, bottom, width - right, bottom, GREY), line(left, top, left, bottom, GREY),
-    x.ticks.map((t) => [line(x(t), bottom, x(t), bottom + 3, GREY), note(x(t), bottom + 13, short(t), "middle")]),
+    xTicks.map((t) => [line(x(t), bottom, x(t), bottom + 3, GREY), note(x(t), bottom + 13, short(t), "middle")]),
     yTicks.map((t) => [line(left - 3, y(t), left, y(t), GREY), note(left - 5, y(t) + 3, short(t), "end")]),
     text((left + width - right) / 2, height - 4, xLabel, { "text-anchor": "middle" }),
     text(0, 0, yLabel, { "text-anchor": "middle", transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)` }),

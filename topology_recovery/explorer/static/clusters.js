@@ -1,5 +1,5 @@
 // The Behavior Cluster View.
-import { area, box, drawing, extent, frame, line, note, rect, scale, sum, text } from "./charts.js";
+import { box, drawing, extent, frame, line, note, rect, scale, sum, text } from "./charts.js";
 import { CHANNELS } from "./colors.js";
 import { diagnostics, mergeButton, slider } from "./counter.js";
 import { h, hint, pressable, s } from "./dom.js";
@@ -11,12 +11,20 @@ import { choose, list, toggled, update } from "./state.js";
 const WIDTH = 340, ROW = 31, TOP = 38;
 const brief = (value) => Number(Number(value.toFixed(2)).toPrecision(2));
 
-function distribution({ name, counts, edges }) {
+/** Bins differ in width, so a bar's area is its share. An open end is pale, dashed and named. */
+function distribution({ name, counts, edges, open }) {
+  if (!counts.length) return hint(`Too few users, or values too alike, for the distribution of ${words(name)}.`);
   const meaning = name === "depression" ? "depression: 1 none, 2 moderate, 3 severe" : words(name);
-  const { x, y, axes } = frame(WIDTH, 92, [meaning, extent(edges)], ["windows", [0, Math.max(...counts)]]);
-  const points = counts.flatMap((n, i) => [[x(edges[i]), y(n)], [x(edges[i + 1]), y(n)]]);
-  return drawing(WIDTH, 92, `Distribution of ${name}`, area(points, y(0), CHANNELS.status), axes,
-    note(WIDTH - 2, 9, `${count(sum(counts))} windows with a value`, "end"));
+  const total = sum(counts), last = counts.length - 1, heights = counts.map((n, i) => n / total / (edges[i + 1] - edges[i]));
+  const ticksWithin = [edges[open[0] ? 1 : 0], edges[open[1] ? last : last + 1]];
+  const { x, y, axes } = frame(WIDTH, 100, [meaning, extent(edges)], ["density", [0, Math.max(...heights)]], { top: 22, ticksWithin });
+  const bars = counts.map((n, i) => {
+    const end = (i === 0 && open[0] && `< ${short(edges[1])}`) || (i === last && open[1] && `≥ ${short(edges[i])}`);
+    const [left, right] = [x(edges[i]), x(edges[i + 1])], tip = `${end || `${short(edges[i])} to ${short(edges[i + 1])}`}: ${count(n)} windows`;
+    const look = end ? { "fill-opacity": 0.3, stroke: CHANNELS.status, "stroke-dasharray": "3 2" } : { "shape-rendering": "crispEdges" };
+    return [rect(left, y(heights[i]), right - left, y(0) - y(heights[i]), CHANNELS.status, { tip, ...look }), end && note((left + right) / 2, y(heights[i]) - 3, end, "middle")];
+  });
+  return drawing(WIDTH, 100, `Distribution of ${name}`, bars, axes, note(WIDTH - 2, 9, `${count(total)} windows with a value`, "end"));
 }
 
 function matrix(side, data, picked) {
