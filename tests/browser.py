@@ -12,15 +12,10 @@ _NAMES = ("chromium", "chromium-browser", "google-chrome")
 
 
 @contextmanager
-def serving(folder, *options):
+def serving(folder, *options, port=0):
     """The explorer's address, as the command prints it."""
-    command = [
-        Path(sys.executable).with_name("topology-recovery"),
-        "explore",
-        folder,
-        "--port",
-        "0",
-    ]
+    program = Path(sys.executable).with_name("topology-recovery")
+    command = [program, "explore", folder, "--port", str(port)]
     with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as server:
         try:
             yield server.stdout.readline().split()[1]
@@ -34,8 +29,9 @@ def settled(page):
 
 
 @contextmanager
-def browsing(url):
-    """A page on the explorer. A console error or a request to any other address fails."""
+def browsing(url, expected=()):
+    """A page on the explorer. A request to any other address fails, and so does a console error
+    that holds none of the `expected` texts."""
     problems, origin = [], "/".join(url.split("/")[:3])
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
@@ -54,4 +50,4 @@ def browsing(url):
         )
         page.goto(url)
         yield settled(page)
-    assert not problems
+    assert not [problem for problem in problems if not any(text in problem for text in expected)]

@@ -121,14 +121,19 @@ def test_posts_show_only_with_the_flag_and_as_text(study, tmp_path):
     write_dump(study.raw / "a.json", [*history("ann", posts=40), comment("x", body=MARKUP)])
     release = refresh(study)
     user = Library.open(release).latest().table("cohort")["user_id"].item()
-    answer = client(study.folder).get(f"/api/{release.name}/person", params={"user": user})
-    assert answer.json()["posts"] is None and "walk" not in answer.text
+    person, posts = (
+        client(study.folder).get(f"/api/{release.name}/{route}", params={"user": user})
+        for route in ("person", "posts")
+    )
+    assert person.json()["trajectory"] and "walk" not in person.text
+    assert posts.status_code == 400 and "only when" in posts.json()["detail"]
     alone = shutil.copytree(release, tmp_path / "alone")
     assert "needs the private study" in cli("explore", alone, "--show-text").stderr
     with (
         serving(study.folder, "--show-text") as url,
         browsing(f"{url}#tab=person&user={user}") as page,
     ):
+        page.wait_for_selector("#posts .post")
         assert "token=" in url and MARKUP in page.locator("#posts .post").all_inner_texts()
 
 

@@ -1,5 +1,6 @@
 """The explorer's routes."""
 
+import secrets
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -21,6 +22,8 @@ from topology_recovery.explorer.notes import NewNote, add_note, delete_note, rea
 Choice = Annotated[str, Query(max_length=2000)]
 Pattern = Annotated[str, Query(pattern=r"^\d{1,2}(-\d{1,2}){0,20}$")]
 
+NOBODY = "Nobody in this release has that pseudonym."
+
 
 def _json(content: Any) -> Response:
     """Faster than FastAPI's encoder, and NaN becomes null."""
@@ -36,6 +39,7 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
     # By the opened release and not its name, so that each request first finds it still there.
     behaviors, validation = lru_cache(4)(Behaviors), lru_cache(4)(topology_views.validation)
     drawing = Lock()  # Matplotlib's settings are global
+    server_id = secrets.token_hex(8)
 
     @app.exception_handler(StudyError)
     def refused(_: Request, error: StudyError) -> Response:
@@ -53,14 +57,30 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
         return behaviors(library.release(release)).analysis(values)
 
     @app.get("/api/releases")
-    def releases() -> Response:
+    def releases(release: str = "") -> Response:
+        """What is served now, which an open page keeps asking. `problem` says why the release
+        that it shows is not, or why none is."""
+        readable, problem = {}, None
+        try:
+            readable = library.readable()
+            if release and release not in readable:
+                library.release(release)
+        except StudyError as error:
+            problem = str(error)
         listed = [
             {"id": name}
             | {k: opened.manifest[k] for k in ("created_at", "synthetic")}
             | {"has_behavior": not opened.asset("stages")["shortfall"]}
-            for name, opened in library.readable().items()
+            for name, opened in readable.items()
         ]
-        return _json({"releases": listed, "show_text": library.show_text})
+        return _json(
+            {
+                "server": server_id,
+                "releases": listed,
+                "problem": problem,
+                "show_text": library.show_text,
+            }
+        )
 
     @app.get("/api/notes")
     def notes() -> Response:
@@ -105,9 +125,16 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
             windows = behavior_views.person_windows(analysis(release, choice), user).to_dicts()
         path = topology_views.trajectory(opened, user, seed)
         if not path and not windows:
-            raise NotEnoughData("Nobody in this release has that pseudonym.")
-        posts = library.posts(user).to_dicts() if library.show_text else None
-        return _json({"trajectory": path, "windows": windows, "posts": posts})
+            raise NotEnoughData(NOBODY)
+        return _json({"trajectory": path, "windows": windows})
+
+    @app.get("/api/{release}/posts")
+    def posts(release: str, user: str) -> Response:
+        """Apart from the person, whom a page keeps: posts can go while the release stays."""
+        opened = library.release(release)
+        if all(opened.table(name, user_id=user).is_empty() for name in ("stages", "trajectories")):
+            raise StudyError(NOBODY)
+        return _json(library.posts(user).to_dicts())
 
     @app.get("/api/{release}/validation")
     def validated(release: str) -> Response:

@@ -33,7 +33,9 @@ export const hovering = (enter, leave) =>
   ({ onpointerenter: enter, onfocus: enter, onpointerleave: leave, onblur: leave });
 
 export function hideTooltip() {
-  document.getElementById("tooltip").hidden = true;
+  const tooltip = document.getElementById("tooltip");
+  tooltip.hidden = true;
+  tooltip.replaceChildren();
 }
 
 function withTooltip(element, content) {
@@ -57,6 +59,12 @@ export function openDialog(title, ...content) {
   dialog.replaceChildren(h("div", {}, h("div", { class: "bar" }, h("h2", {}, title), close), content));
   dialog.setAttribute("aria-label", title);
   if (!dialog.open) dialog.showModal();
+}
+
+export function clearDialog() {
+  const dialog = document.getElementById("dialog");
+  dialog.close();
+  dialog.replaceChildren();
 }
 
 export const hint = (...text) => h("p", { class: "hint" }, text);

@@ -2,8 +2,12 @@
 import { h, hint, openDialog } from "./dom.js";
 import { request } from "./state.js";
 
-export async function showNotes(notes = request("api/notes"), draft = "") {
-  const text = h("textarea", { "aria-label": "New note", maxlength: 10_000 }, draft), problem = h("p", { role: "alert" });
+// One field for every showing, so that what is being typed outlasts a dialog that the page closes.
+const text = h("textarea", { "aria-label": "New note", maxlength: 10_000 });
+
+export async function showNotes(notes = request("api/notes"), draft = text.value) {
+  const problem = h("p", { role: "alert" });
+  text.value = draft;
   // The dialog is redrawn only after success, so that a failure loses nothing typed.
   const send = (url, options, kept) => request(url, options).then(
     (changed) => showNotes(changed, kept), (error) => problem.replaceChildren(error.message));

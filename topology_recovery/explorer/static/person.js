@@ -5,6 +5,7 @@ import { h, hint, missing, s, select, table } from "./dom.js";
 import { fixed, short, words } from "./format.js";
 import { panel, traced } from "./panel.js";
 import { pathView } from "./path.js";
+import { postsPanel } from "./posts.js";
 import { update } from "./state.js";
 
 const WIDTH = 450, HEIGHT = 350, LOW = 190;
@@ -63,7 +64,7 @@ function windowsPanel(windows, stages, csv) {
     hint("A dash is a value that was not observed."));
 }
 
-export function personView({ trajectory: path, windows, posts }, stages, state) {
+export function personView({ trajectory: path, windows }, stages, state, showText) {
   const csv = { user: state.user }, cell = (size, id, content) => h("div", { class: size, id }, content);
   const seeds = path && select("Seed", Object.fromEntries(path.seeds.map((seed) => [seed, seed])), path.seed, (seed) => update({ seed }));
   return h("div", { class: "layout" },
@@ -80,6 +81,5 @@ export function personView({ trajectory: path, windows, posts }, stages, state) 
         curves(path.over_time, "last_day", "day on which a window of ten posts ends", [0, 1], LOW, 680))),
     ],
     cell("wide", "behavior", windows.length ? windowsPanel(windows, stages, csv) : missing("This person is not in the behaviour analysis, so they have no stages.")),
-    posts && cell("wide", "posts", panel("Posts (private)", { svg: false }, h("div", { class: "scroll", tabindex: 0 }, posts.map((post) =>
-      [hint(`Day ${Math.round(post.day)}, r/${post.community}`), h("p", { class: "post" }, post.text)])))));
+    showText && cell("wide", "posts", postsPanel(state.user)));
 }

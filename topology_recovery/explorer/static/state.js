@@ -5,9 +5,20 @@ export const list = (value) => (value ? value.split(",") : []);
 export const toggled = (items, item) =>
   (items.includes(item) ? items.filter((other) => other !== item) : [...items, item]).join(",");
 
+const isOfPerson = ([key]) => ["user", "seed", "angles"].includes(key);
+
+export const personInView = () => Object.fromEntries(Object.entries(state()).filter(isOfPerson));
+
+/** Only the person's tab may name them: an address is sent on, and `forget` finds notes by theirs. */
+function fragment(view) {
+  const given = Object.entries(view).filter(([, value]) => value || value === 0);
+  return `#${new URLSearchParams(given.filter((entry) => view.tab === "person" || !isOfPerson(entry)))}`;
+}
+
+export const replaceState = (view) => history.replaceState(null, "", fragment(view));
+
 export function update(changes) {
-  const kept = Object.entries({ ...state(), ...changes }).filter(([, value]) => value || value === 0);
-  history.pushState(null, "", `#${new URLSearchParams(kept)}`);
+  history.pushState(null, "", fragment({ ...state(), ...changes }));
   dispatchEvent(new Event("statechange"));
 }
 
@@ -26,7 +37,8 @@ export function address(route, parameters = {}) {
 export async function request(url, options) {
   const response = await fetch(url, options);
   if (response.ok) return response.json();
-  const { detail } = await response.json().catch(() => ({}));
+  const isText = response.headers.get("Content-Type")?.startsWith("text/plain");
+  const { detail } = isText ? { detail: await response.text() } : await response.json().catch(() => ({}));
   throw new Error(typeof detail === "string" ? detail : `The explorer refused this (${response.status}).`);
 }
 
@@ -34,7 +46,7 @@ const answers = new Map();
 
 export const forgetAnswers = () => answers.clear();
 
-/** A release never changes, so each answer is asked for once. */
+/** A release never changes, so each answer is asked for once while it is served. */
 export function load(route, parameters) {
   const url = address(route, parameters);
   if (!answers.has(url)) answers.set(url, request(url));
