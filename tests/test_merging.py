@@ -1,5 +1,8 @@
 """A merged type or stage is described as the pool of its windows."""
 
+import tarfile
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -87,6 +90,16 @@ def test_merging_keeps_the_frozen_fits_and_the_other_names(merged):
     for old, new in zip(described_both(before.table), described_both(after.table), strict=True):
         assert old[1] in new
     assert [*Verification(after).lines()][-1].startswith("Verified")
+
+
+def test_a_release_from_before_the_weighting_still_verifies(tmp_path):
+    """Made from `write_variables` under the `paper` preset, with types and stages merged."""
+    stored = Path(__file__).parent / "data/synthetic-release-unweighted-merges.tar.xz"
+    with tarfile.open(stored) as archive:
+        archive.extractall(tmp_path, filter="data")
+    (folder,) = tmp_path.iterdir()
+    text = "\n".join(Verification(Library.open(folder).latest()).lines())
+    assert "\nVerified" in text and text.count("may misname merged clusters") == 2
 
 
 def test_stability_and_likeness_are_of_the_clusters_that_remain(merged):
