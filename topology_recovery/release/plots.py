@@ -95,9 +95,10 @@ def _bars(panel: Axes, bins: Bins, shares: Mapping[str, np.ndarray]) -> None:
                 text, top, offset, textcoords="offset points", ha="center", size=8, color=color
             )
     # An open end has no scale.
-    ticks = np.array(MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(closed[0], closed[-1]))
+    ticks = np.array(MaxNLocator(3, steps=[1, 2, 5, 10]).tick_values(closed[0], closed[-1]))
     within = np.isclose(ticks, ticks.clip(closed[0], closed[-1]), atol=0)
     panel.set_xticks(ticks[within] if len(closed) > 1 else closed)
+    panel.xaxis.set_major_formatter("{x:g}")
     panel.set_ylim(0, 1.3 * max(own.max() for own in heights.values()))
 
 

@@ -22,7 +22,8 @@ function distribution({ name, counts, edges, open }) {
     const end = (i === 0 && open[0] && `< ${short(edges[1])}`) || (i === last && open[1] && `≥ ${short(edges[i])}`);
     const [left, right] = [x(edges[i]), x(edges[i + 1])], tip = `${end || `${short(edges[i])} to ${short(edges[i + 1])}`}: ${count(n)} windows`;
     const look = end ? { "fill-opacity": 0.3, stroke: CHANNELS.status, "stroke-dasharray": "3 2" } : { "shape-rendering": "crispEdges" };
-    return [rect(left, y(heights[i]), right - left, y(0) - y(heights[i]), CHANNELS.status, { tip, ...look }), end && note((left + right) / 2, y(heights[i]) - 3, end, "middle")];
+    const top = Math.min(y(heights[i]), y(0) - (n ? 1.2 : 0)); // a thin bar must not look like none
+    return [rect(left, top, right - left, y(0) - top, CHANNELS.status, { tip, ...look }), end && note((left + right) / 2, top - 3, end, "middle")];
   });
   return drawing(WIDTH, 100, `Distribution of ${name}`, bars, axes, note(WIDTH - 2, 9, `${count(total)} windows with a value`, "end"));
 }
