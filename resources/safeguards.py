@@ -45,9 +45,11 @@ def _had_consent(study: Study, warehouse: Warehouse) -> bool:
 
 
 def own_pseudonyms(study: Study, warehouse: Warehouse) -> Pseudonyms:
-    """Under the key that the study has always had."""
-    pseudonyms = Pseudonyms(study.key())
-    recorded = {_marks(study).key_witness, warehouse.pins().get("key_witness")}
+    """Under the key that the study has always had, as long as anything rests on that key."""
+    pseudonyms, marks = Pseudonyms(study.key()), _marks(study)
+    recorded = {warehouse.pins().get("key_witness")}
+    if marks.forgotten_users or study.all_releases():
+        recorded.add(marks.key_witness)
     if recorded - {None, pseudonyms.witness}:
         raise StudyError(
             f"{study.key_file} is not the key that this study was built with. Restore the right "

@@ -61,6 +61,14 @@ def test_another_key_is_refused_even_without_a_warehouse(without_bob):
         ingest(without_bob)
 
 
+def test_a_study_with_no_release_and_nobody_forgotten_can_start_under_a_new_key(study):
+    ingest(add_posts(study))
+    study.key_file.unlink()
+    study.warehouse.unlink()
+    ingest(study)
+    assert authors(study, PEOPLE) == PEOPLE
+
+
 @pytest.mark.parametrize("damage", [lambda p: p.unlink(), lambda p: p.write_text("")])
 def test_a_lost_list_of_the_forgotten_is_put_back(without_bob, damage):
     before = without_bob.forgotten_file.read_text()
