@@ -3,39 +3,78 @@
 from topology_recovery.ingest.records import MADE_ID
 from topology_recovery.ingest.times import DATE_ONLY, EXACT, ZONE_ASSUMED
 
-# A row without an id is a copy of another by the same author if they share the second, or share
-# the words at times that a zone or a coarser clock could explain. $1 lists the reads.
-TWINS = f"""
-    WITH held AS NOT MATERIALIZED (
+# `standing` numbers the rows, with the one that is most worth keeping first. Rows by one author
+# with the same words share a `wording`.
+_POSTS = f"""
+    held AS NOT MATERIALIZED (
         SELECT *, starts_with(post_id, '{MADE_ID}') AS made FROM cache.file_posts
         WHERE read_id IN $1::VARCHAR[]),
-    posts AS (
-        SELECT DISTINCT kind, post_id, user_id, created_at, time_rank, made,
-               regexp_replace(coalesce(text, ''), '\\s+', '', 'g') AS words
-        FROM held SEMI JOIN (FROM held WHERE made) USING (user_id)),
-    pairs AS (
-        SELECT a, b FROM posts AS a JOIN posts AS b USING (user_id, kind, created_at)
-        WHERE a.made AND a.time_rank <= {ZONE_ASSUMED}
-          AND (NOT b.made OR starts_with(b.words, a.words))
-        UNION ALL
-        SELECT a, b FROM (
-            SELECT a, a.created_at::DATE + unnest([-1, 0, 1]) AS day FROM posts AS a
-            WHERE made AND words <> ''
-        ) JOIN posts AS b
-          ON b.user_id = a.user_id AND b.words = a.words AND b.created_at::DATE = day
-        WHERE (NOT b.made OR b.time_rank < a.time_rank)
-          AND CASE greatest(a.time_rank, b.time_rank)
-                  WHEN {EXACT} THEN false WHEN {DATE_ONLY} THEN true
-                  ELSE date_diff('minute', a.created_at, b.created_at) % 15 = 0 END),
+    posts AS MATERIALIZED (
+        SELECT *, length(words) AS size,
+               row_number() OVER (ORDER BY made, time_rank, size DESC, post_id, kind) AS standing,
+               md5_number(user_id || ' ' || words) AS wording
+        FROM (SELECT DISTINCT kind, post_id, user_id, created_at, time_rank, made,
+                     regexp_replace(coalesce(text, ''), '\\s+', '', 'g') AS words
+              FROM held SEMI JOIN (FROM held WHERE made) USING (user_id)))"""
+
+# The best row of the same second that has a real id, or whose words begin with this row's. In
+# sorted order, the latter lie between the words and the words followed by a byte above all UTF-8.
+_SAME_SECOND = f"""
+    crowded AS (
+        SELECT user_id, kind, created_at, min(standing) FILTER (NOT made) AS with_real_id
+        FROM posts GROUP BY ALL HAVING count(*) > 1),
+    bounds AS (
+        SELECT standing, with_real_id, time_rank, user_id, kind, created_at,
+               encode(if(with_real_id IS NULL, words, ''))
+               || unnest([''::BLOB, '\\xFF'::BLOB]) AS bound
+        FROM posts JOIN crowded USING (user_id, kind, created_at) WHERE made),
+    spans AS (
+        SELECT standing, with_real_id, time_rank, min(place) AS start, max(place) - start AS width
+        FROM (SELECT *, rank() OVER (ORDER BY user_id, kind, created_at, bound) AS place
+              FROM bounds)
+        GROUP BY standing, with_real_id, time_rank),
+    same_second AS (
+        SELECT standing, coalesce(with_real_id, min(standing) OVER continuations) AS twin
+        FROM spans
+        WINDOW continuations AS (ORDER BY start RANGE BETWEEN CURRENT ROW AND width FOLLOWING)
+        QUALIFY time_rank <= {ZONE_ASSUMED})"""
+
+# For each sort of twin that a row could have, the nearest before it and after it with the same
+# words. Zones differ by quarters of an hour, so two clocks must agree on the minute of the quarter.
+_SAME_WORDS = f"""
+    sorts AS (SELECT DISTINCT wording, made, time_rank FROM posts WHERE words <> ''),
+    matchable AS (
+        SELECT wording, own.time_rank AS own_rank, twin.made AS twin_made,
+               twin.time_rank AS twin_rank, greatest(own_rank, twin_rank) AS coarser_rank
+        FROM sorts AS own JOIN sorts AS twin USING (wording)
+        WHERE own.made AND (NOT twin_made OR twin_rank < own_rank) AND coarser_rank <> {EXACT}),
+    timelines AS (
+        SELECT matchable.*, standing, created_at, unnest([-1, 1]) AS direction,
+               made = twin_made AND time_rank = twin_rank AS is_twin,
+               if(coarser_rank = {DATE_ONLY}, 0, minute(created_at) % 15) AS quarter_minute
+        FROM posts JOIN matchable USING (wording)
+        WHERE is_twin OR made AND time_rank = own_rank),
+    same_words AS (
+        SELECT standing, last_value(if(is_twin, standing, NULL) IGNORE NULLS) OVER (
+            PARTITION BY wording, own_rank, twin_made, twin_rank, quarter_minute, direction
+            ORDER BY direction * epoch_us(created_at), is_twin DESC, standing DESC
+            ROWS UNBOUNDED PRECEDING) AS twin
+        FROM timelines QUALIFY NOT is_twin)"""
+
+# A row without an id is a copy of another by the same author if they share the second, or share
+# the words at times that a zone or a coarser clock could explain. $1 lists the reads.
+# Sorting leaves each row a few candidates: joining all rows that match would be quadratic.
+TWINS = f"""
+    WITH {_POSTS}, {_SAME_SECOND}, {_SAME_WORDS},
     best AS (
-        SELECT a.kind AS kind, a.post_id AS post_id, b.kind AS twin_kind, b.post_id AS twin_id
-        FROM pairs
-        WHERE (b.made, b.time_rank, -length(b.words), b.post_id)
-            < (a.made, a.time_rank, -length(a.words), a.post_id)
+        SELECT a.kind, a.post_id, b.kind AS twin_kind, b.post_id AS twin_id
+        FROM (FROM same_second UNION ALL FROM same_words) AS pair
+        JOIN posts AS a ON a.standing = pair.standing JOIN posts AS b ON b.standing = pair.twin
+        WHERE abs(b.created_at::DATE - a.created_at::DATE) <= 1
+          AND (b.made, b.time_rank, -b.size, b.post_id) < (a.made, a.time_rank, -a.size, a.post_id)
         QUALIFY row_number() OVER (
             PARTITION BY a.kind, a.post_id
-            ORDER BY b.made, b.time_rank, abs(epoch(a.created_at - b.created_at)),
-                     length(b.words) DESC, b.post_id, b.kind) = 1)
+            ORDER BY b.made, b.time_rank, abs(epoch(a.created_at - b.created_at)), b.standing) = 1)
     SELECT own.kind, own.post_id, coalesce(further.twin_kind, own.twin_kind) AS twin_kind,
            coalesce(further.twin_id, own.twin_id) AS twin_id
     FROM best AS own
