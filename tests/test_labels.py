@@ -1,3 +1,5 @@
+import itertools
+import re
 from pathlib import Path
 
 import polars as pl
@@ -5,6 +7,7 @@ import pytest
 
 from topology_recovery.errors import StudyError
 from topology_recovery.study import BUILT_IN_PHRASES
+from topology_recovery.validation import self_reports
 from topology_recovery.validation.labels import improvement_labels
 from topology_recovery.validation.self_reports import Phrases
 
@@ -32,6 +35,31 @@ def test_only_affirmed_first_person_statements_count():
     ]
     found = PHRASES.scan(pl.Series(yes + no))["reports_improvement"]
     assert found.to_list() == [True] * len(yes) + [False] * len(no)
+
+
+def test_quotations_are_those_that_one_expression_finds():
+    quoted = re.compile(r"\"[^\"]*\"|“[^”]*”|(?<!\w)'\w.*?\S'(?!\w)")
+    for parts in itertools.product(["'", '"', "“", "”", " ", "a", " 'a"], repeat=6):
+        sentence = "".join(parts)
+        assert self_reports._without_quotations(sentence) == quoted.sub(" … ", sentence)
+
+
+@pytest.mark.parametrize("mark", [" 'a", " “a"])
+def test_marks_that_never_close_cost_one_reading(mark, monkeypatch):
+    class Counting:
+        def __init__(self, pattern):
+            self.pattern = pattern
+
+        def search(self, sentence, start):
+            match = self.pattern.search(sentence, start)
+            characters_read.append((match.end() if match else len(sentence)) - start)
+            return match
+
+    characters_read, text = [], "I feel better" + mark * 50_000
+    closing = {mark: Counting(pattern) for mark, pattern in self_reports._CLOSING_QUOTES.items()}
+    monkeypatch.setattr(self_reports, "_CLOSING_QUOTES", closing)
+    assert PHRASES.scan(pl.Series([text]))["reports_improvement"].item()
+    assert 0 < sum(characters_read) <= len(text)
 
 
 def test_sentences_with_a_phrase_are_withheld():

@@ -20,7 +20,8 @@ _SPELLED_OUT = [
     (r"[ \t]+", " "),
 ]
 
-_QUOTED = re.compile(r"\"[^\"]*\"|“[^”]*”|(?<!\w)'\w.*?\S'(?!\w)")
+_OPENING_QUOTE = re.compile(r"[\"“]|(?<!\w)'\w")
+_CLOSING_QUOTES = {'"': re.compile('"'), "“": re.compile("”"), "'": re.compile(r"\S'(?!\w)")}
 _NEW_CLAUSE = re.compile(
     r"[;:—–(]| - |\b(?:but|because|although|though|however)\b|, (?:and|so|now)\b| and (?=i )"
 )
@@ -148,8 +149,22 @@ class Phrases:
         )
 
 
+def _without_quotations(sentence: str) -> str:
+    """One regular expression would read to the end again from every mark that is never closed."""
+    outside, start, position = [], 0, 0
+    closable = dict(_CLOSING_QUOTES)
+    while opening := _OPENING_QUOTE.search(sentence, position):
+        mark, position = opening[0][0], opening.end()
+        if mark in closable and (closing := closable[mark].search(sentence, position)):
+            outside.append(sentence[start : opening.start()])
+            start = position = closing.end()
+        else:
+            closable.pop(mark, None)
+    return " … ".join([*outside, sentence[start:]])
+
+
 def _is_affirmed(sentence: str, patterns: list[re.Pattern[str]]) -> bool:
-    sentence = _QUOTED.sub(" … ", sentence)
+    sentence = _without_quotations(sentence)
     for match in (match for pattern in patterns for match in pattern.finditer(sentence)):
         # A phrase may begin with the word that opens its clause.
         opening = re.match(r"(?:and|but|so) |", match[0])
