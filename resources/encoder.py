@@ -25,13 +25,14 @@ from topology_recovery.resources.tables import Query
 from topology_recovery.resources.tasks import Task
 from topology_recovery.resources.workspace import Workspace
 from topology_recovery.text.accuracy import is_faithful, probes
-from topology_recovery.text.models import resolve_revision
+from topology_recovery.text.models import DEFAULT_REVISION, resolve_revision
 
 if TYPE_CHECKING:
     from topology_recovery.resources.cluster import Cluster
     from topology_recovery.text.network import Network
 
 LOG = logging.getLogger("topology_recovery")
+UNDECIDED = "undecided"
 
 
 class EncoderResource:
@@ -57,31 +58,41 @@ class EncoderResource:
         else:
             exact = pin(f"revision {name} {revision}", lambda: resolve_revision(name, revision))
         model = Model(name, exact, max_tokens, self._settings.precision, labels)
+        if exact != DEFAULT_REVISION:
+            # Stored results need no model, so they could outlive the refusal of an incomplete one.
+            use = "encoder" if labels is None else "classifier"
+            trial = partial(self._checked_completeness, model)
+            if self._pin(f"completeness {use} {name} {exact}", trial) == UNDECIDED:
+                return replace(model, precision=UNDECIDED)
         if model.precision != "auto":
             return model
-        mode = self._pin_precision("precision", self._suited_precision)
+        mode = self._pin("precision", self._suited_precision)
         if mode != "fp32":
             trial = partial(self._checked_precision, replace(model, precision=mode))
-            mode = self._pin_precision(f"precision {name} {exact}", trial)
+            mode = self._pin(f"precision {name} {exact}", trial)
         return replace(model, precision=mode)
 
-    def _pin_precision(self, name: str, decide: Callable[[], str]) -> str:
+    def _pin(self, name: str, decide: Callable[[], str]) -> str:
         """Only a writer decides, since that loads models and may call on a cluster."""
         warehouse = self._workspace.warehouse
-        return warehouse.pin(name, (lambda: "undecided") if warehouse.read_only else decide)
+        return warehouse.pin(name, (lambda: UNDECIDED) if warehouse.read_only else decide)
+
+    def _values(self, model: Model, texts: list[str]) -> np.ndarray:
+        with self._started(model) as start:
+            compute, _ = start()
+            return as_values(pl.concat(compute([pl.DataFrame({"text": texts})])))
+
+    def _checked_completeness(self, model: Model) -> str:
+        """Opening a model refuses it if it lacks weights or a vocabulary."""
+        self._values(replace(model, precision="fp32"), probes(1)[:1])
+        return "complete"
 
     def _checked_precision(self, model: Model) -> str:
         """The model's lossy mode if it keeps the results of fp32 on the probes; else fp32."""
-
-        def values(variant: Model) -> np.ndarray:
-            with self._started(variant) as start:
-                compute, _ = start()
-                return as_values(pl.concat(compute([pl.DataFrame({"text": probes(1)})])))
-
         LOG.info(f"Checking that {model.name} stays accurate in {model.precision}")
-        exact = values(replace(model, precision="fp32"))
+        exact = self._values(replace(model, precision="fp32"), probes(1))
         with suppress(UnsuitedPrecision):
-            if is_faithful(values(model), exact):
+            if is_faithful(self._values(model, probes(1)), exact):
                 return model.precision
         LOG.info(f"{model.name} is not accurate enough in {model.precision}, so it keeps fp32.")
         return "fp32"

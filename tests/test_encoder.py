@@ -7,7 +7,7 @@ import torch
 import transformers
 from sentence_transformers import SentenceTransformer
 
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import PassingFault, StudyError
 from topology_recovery.resources import encoder as encoder_resource
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.text import onednn
@@ -94,11 +94,42 @@ def test_batches_shrink_after_running_out_of_memory(tiny_bert, monkeypatch):
         encoder(texts)
 
 
+def pretend_gpu(monkeypatch, fault=None):
+    def ones(*shape, device=None, real=torch.ones, **options):
+        if fault and str(device).startswith("cuda"):
+            raise torch.AcceleratorError(f"CUDA error: {fault}\nFor debugging consider passing")
+        return real(*shape, **options)
+
+    monkeypatch.setattr(torch, "ones", ones)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda _: "GTX 1080")
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (6, 1))
+
+
+def test_a_gpu_that_torch_has_no_code_for_gives_way_to_the_cpu(tiny_bert, monkeypatch, caplog):
+    expected = Encoder(str(tiny_bert), device="cpu")(TEXTS).values
+    pretend_gpu(monkeypatch, "no kernel image is available for execution on the device")
+    assert choose_device().type == "cpu"
+    np.testing.assert_array_equal(Encoder(str(tiny_bert))(TEXTS).values, expected)
+    assert caplog.text.count("GTX 1080 (compute capability 6.1)") == 1
+    with pytest.raises(StudyError, match=r"no code for the GTX 1080.*encoder\.device"):
+        choose_device("cuda")
+
+
+def test_a_busy_gpu_does_not_give_way(monkeypatch):
+    pretend_gpu(monkeypatch, "CUDA-capable device(s) is/are busy or unavailable")
+    with pytest.raises(PassingFault, match=r"busy or unavailable\. Free it"):
+        choose_device()
+
+
 @pytest.mark.parametrize(
     ("cuda", "mps", "expected"),
     [(True, True, "cuda fp16"), (False, True, "mps fp16"), (False, False, "cpu fp32")],
 )
 def test_the_best_device_is_chosen(monkeypatch, cuda, mps, expected):
+    if cuda:
+        pretend_gpu(monkeypatch)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert f"{choose_device()} {default_precision(choose_device())}" == expected

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import ModelUnavailable, StudyError
 from topology_recovery.ingest.cleaning import plain_text
 from topology_recovery.ingest.pseudonyms import Pseudonyms
 from topology_recovery.ingest.tables import TextTable, read_table
@@ -76,7 +76,11 @@ def classifier_card(models: Sequence[tuple[str, str, str]]) -> dict[str, Any]:
     """From each (name, source, revision): what its own model card states."""
     licences = []
     for _, source, revision in models:
-        page = optional_file(source, revision, "README.md")
+        try:
+            page = optional_file(source, revision, "README.md")
+        except ModelUnavailable:  # no score depends on it
+            licences.append("unknown, since the model's card was out of reach")
+            continue
         stated = page and re.search(r"(?m)^license: *(\S.*)$", page.read_text(encoding="utf-8"))
         licences.append(stated[1] if stated else "none stated")
     return {

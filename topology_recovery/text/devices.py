@@ -1,9 +1,12 @@
 """Where a model runs, and in which numbers."""
 
+import logging
+from functools import cache
+
 import numpy as np
 import torch
 
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import PassingFault, StudyError
 from topology_recovery.text import onednn
 
 # A CPU is fastest while a batch stays in its cache; a GPU wants enough work to hide launches.
@@ -11,24 +14,53 @@ BATCH_TOKENS = {"cpu": 2048, "mps": 16_384, "cuda": 65_536}
 # Texts between checkpoints: a few seconds of work.
 CHECKPOINT_TEXTS = {"cpu": 1024, "mps": 4096, "cuda": 16_384}
 
+_warn_once = cache(logging.getLogger("topology_recovery").warning)
+
 
 def choose_device(requested: str = "auto") -> torch.device:
-    """CUDA, else Apple's MPS, else the CPU. A device asked for by name must be there."""
+    """CUDA, else Apple's MPS, else the CPU. A device asked for by name must be usable."""
     available = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),
         "cpu": True,
     }
     if requested == "auto":
-        return torch.device(next(name for name, present in available.items() if present))
-    device = torch.device(requested)
+        device = torch.device(next(name for name, present in available.items() if present))
+    else:
+        device = torch.device(requested)
     missing_card = device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count()
     if not available[device.type] or missing_card:
         raise StudyError(
             f'encoder.device is "{requested}", which PyTorch does not find on this machine. '
             'Set it to "auto", or install a PyTorch build for that device.'
         )
-    return device
+    if device.type != "cuda" or _has_kernels(device):
+        return device
+    major, minor = torch.cuda.get_device_capability(device)
+    cause = (
+        f"PyTorch {torch.__version__} has no code for the {torch.cuda.get_device_name(device)} "
+        f"(compute capability {major}.{minor}). To use it, install a build that has, from "
+        "https://pytorch.org/get-started/locally/."
+    )
+    if requested != "auto":
+        raise StudyError(f'{cause} Or set encoder.device to "cpu" in place of "{requested}".')
+    _warn_once(f"{cause} The CPU is used instead.")
+    return torch.device("cpu")
+
+
+def _has_kernels(device: torch.device) -> bool:
+    """`is_available` is true of a card that is too old or too new for the build, so try it."""
+    try:
+        torch.ones(1, device=device).item()
+    except RuntimeError as error:
+        if "no kernel image" in str(error) or "invalid device function" in str(error):
+            return False
+        # A busy card is no reason to take the CPU, whose numeric mode the study would then keep.
+        raise PassingFault(
+            f"The GPU cannot be used: {str(error).splitlines()[0]}. Free it, or set another "
+            "encoder.device in study.toml."
+        ) from error
+    return True
 
 
 def default_precision(device: torch.device) -> str:

@@ -1,5 +1,6 @@
 """Finding a model's files, and the exact revision that they are."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from topology_recovery.digests import digest, file_checksum
@@ -44,20 +45,43 @@ def unavailable(model: str) -> ModelUnavailable:
 def optional_file(model: str, revision: str | None, name: str) -> Path | None:
     """A file that only some models have.
 
-    A failed download raises. Taking it for a missing file would silently change the pooling.
+    It counts as absent only on the hub's word, given now or kept in the cache. Taking a failed
+    download for a missing file would silently change the pooling.
     """
     if Path(model).is_dir():
         path = Path(model) / name
         return path if path.is_file() else None
 
-    from transformers.utils import cached_file
+    import huggingface_hub as hub
 
+    commit = resolve_revision(model, revision)
+    if cached := hub.try_to_load_from_cache(model, name, revision=commit):
+        return Path(cached) if isinstance(cached, str) else None  # else known to be absent
+    listed = _listed_files(model, commit)
+    if listed and name not in listed:
+        return None
     try:
-        return Path(cached_file(model, name, revision=revision))
+        return Path(hub.hf_hub_download(model, name, revision=commit))
     except OSError as error:
-        if error.__cause__ is None or _is_404(error):  # the hub, or a mirror, has no such file
+        if not listed and _is_404(error):  # a mirror that lists no files
             return None
-        raise unavailable(model) from error
+        raise ModelUnavailable(
+            f"{model} {'has' if listed else 'may have'} a file {name}, which is not in the cache "
+            f"and could not be downloaded. With a network, run `hf download {model} --revision "
+            f"{commit}`. Or name a folder that holds the whole model in study.toml."
+        ) from error
+
+
+def _listed_files(model: str, commit: str) -> list[str]:
+    """Empty if unknown. Downloading a snapshot leaves the list in the cache, for use offline."""
+    import huggingface_hub as hub
+
+    with suppress(OSError), hub.utils.disable_progress_bars():
+        hub.snapshot_download(model, revision=commit, allow_patterns="config.json")
+    try:
+        return [file.path for file in hub.get_cached_repo_tree(model, revision=commit)]
+    except hub.errors.CachedRepoTreeNotFoundError:
+        return []
 
 
 def _is_404(error: BaseException | None) -> bool:

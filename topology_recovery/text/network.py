@@ -16,6 +16,7 @@ from topology_recovery.errors import StudyError, UnsuitedPrecision
 from topology_recovery.text import onednn
 from topology_recovery.text.accuracy import probes
 from topology_recovery.text.batching import Framing, Windows, batch_end, split_windows
+from topology_recovery.text.completeness import require_trained_weights, require_vocabulary
 from topology_recovery.text.devices import (
     BATCH_TOKENS,
     choose_device,
@@ -59,9 +60,17 @@ class Network(ABC):
         dtype = number_type(self.precision, self.device)
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
-            model = loader.from_pretrained(name, revision=revision, dtype=dtype)
+            model, loading = loader.from_pretrained(
+                name,
+                revision=revision,
+                dtype=dtype,
+                output_loading_info=True,
+                ignore_mismatched_sizes=True,  # to refuse them below, in plain words
+            )
         except OSError as error:
             raise unavailable(name) from error
+        require_trained_weights(name, model, loading)
+        require_vocabulary(name, self.tokenizer)
         self.model = self._adapt(model.to(self.device).eval())
         self.framing = Framing.of(self.tokenizer)
         # RoBERTa and its kin count positions from their padding index, so they hold fewer.

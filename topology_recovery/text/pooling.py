@@ -56,6 +56,11 @@ def declared_pooling(model: str, revision: str | None) -> Pooling:
     if not modules:
         return Pooling()
     config = read(f"{modules['Pooling']}/config.json") if "Pooling" in modules else {}
+    if "Pooling" in modules and not config:
+        raise StudyError(
+            f"{model} lacks {modules['Pooling']}/config.json, which says how it pools. Get a "
+            "complete copy of the model."
+        )
     general = read("config_sentence_transformers.json")
     prompt = general.get("prompts", {}).get(general.get("default_prompt_name"), "")
     unsupported = sorted(set(modules) - {"Transformer", "Pooling", "Normalize"})
