@@ -64,17 +64,20 @@ _SAME_WORDS = f"""
 # A row without an id is a copy of another by the same author if they share the second, or share
 # the words at times that a zone or a coarser clock could explain. $1 lists the reads.
 # Sorting leaves each row a few candidates: joining all rows that match would be quadratic.
+# So would `fits` in a WHERE, which lets DuckDB join `a` with `b` on it before it reads `pair`.
 TWINS = f"""
     WITH {_POSTS}, {_SAME_SECOND}, {_SAME_WORDS},
     best AS (
-        SELECT a.kind, a.post_id, b.kind AS twin_kind, b.post_id AS twin_id
+        SELECT a.kind, a.post_id, b.kind AS twin_kind, b.post_id AS twin_id,
+               abs(b.created_at::DATE - a.created_at::DATE) <= 1
+               AND (b.made, b.time_rank, -b.size, b.post_id)
+                 < (a.made, a.time_rank, -a.size, a.post_id) AS fits
         FROM (FROM same_second UNION ALL FROM same_words) AS pair
         JOIN posts AS a ON a.standing = pair.standing JOIN posts AS b ON b.standing = pair.twin
-        WHERE abs(b.created_at::DATE - a.created_at::DATE) <= 1
-          AND (b.made, b.time_rank, -b.size, b.post_id) < (a.made, a.time_rank, -a.size, a.post_id)
-        QUALIFY row_number() OVER (
+        QUALIFY fits AND row_number() OVER (
             PARTITION BY a.kind, a.post_id
-            ORDER BY b.made, b.time_rank, abs(epoch(a.created_at - b.created_at)), b.standing) = 1)
+            ORDER BY fits DESC, b.made, b.time_rank, abs(epoch(a.created_at - b.created_at)),
+                     b.standing) = 1)
     SELECT own.kind, own.post_id, coalesce(further.twin_kind, own.twin_kind) AS twin_kind,
            coalesce(further.twin_id, own.twin_id) AS twin_id
     FROM best AS own
