@@ -169,9 +169,9 @@ def test_a_model_that_was_used_once_works_offline(folder, mirror, declares_pooli
     if declares_pooling:
         declare_first_token_pooling(folder)
     expected = Encoder(str(folder))(TEXTS).values
-    Encoder(NAME, COMMIT)
+    Encoder(NAME)
     go_offline()
-    np.testing.assert_array_equal(Encoder(NAME, COMMIT)(TEXTS).values, expected)
+    np.testing.assert_array_equal(Encoder(NAME)(TEXTS).values, expected)
 
 
 def test_a_model_that_was_only_downloaded_works_offline(mirror):

@@ -32,7 +32,7 @@ class Encoder(Network):
         batch_tokens: int | None = None,
     ) -> None:
         super().__init__(AutoModel, name, revision, max_tokens, device, precision, batch_tokens)
-        self.pooling = declared_pooling(name, revision)
+        self.pooling = declared_pooling(name, self.revision)
         self.window = min(self.window, self.pooling.window or self.window)
         self._accelerate()
 

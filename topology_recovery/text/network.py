@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from topology_recovery.text.devices import (
     number_type,
     to_device,
 )
-from topology_recovery.text.models import unavailable
+from topology_recovery.text.models import resolve_revision, unavailable
 
 LOG = logging.getLogger("topology_recovery")
 
@@ -57,6 +58,8 @@ class Network(ABC):
         self.batch_tokens = batch_tokens or BATCH_TOKENS[self.device.type]
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        # One commit for every file, even if a branch moves meanwhile.
+        self.revision = revision = None if Path(name).is_dir() else resolve_revision(name, revision)
         dtype = number_type(self.precision, self.device)
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
