@@ -7,6 +7,7 @@ import pytest
 from helpers import comment, computed_by, configure, history, query, records, write_dump
 
 from topology_recovery.assets import passes
+from topology_recovery.assets.embeddings import trajectory_encoder
 from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.workspace import open_workspace
@@ -116,6 +117,8 @@ def test_each_cohort_rule_removes_its_own(study):
 def test_encoding_resumes_from_its_checkpoints(study, tiny_bert, monkeypatch):
     configure(study, encoder={"model": str(tiny_bert), "max_tokens": 32, "precision": "fp32"})
     write_dump(study.raw / "a.json", history("ann", posts=2500) + history("bob", posts=2500))
+    with open_workspace(study) as workspace:
+        trajectory_encoder(workspace)  # tries the model, which is not to be counted
     seen, run = [], Network._run
 
     def failing_once(self, windows):

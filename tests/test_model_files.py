@@ -152,7 +152,9 @@ def mirror(folder, tmp_path, monkeypatch):
         )
         monkeypatch.setattr(hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(hub.constants, "ENDPOINT", address)
+        # Both libraries keep a client, which would hold on to the other address.
         monkeypatch.setattr(hub.hf_api.api, "endpoint", address)
+        monkeypatch.setattr(transformers.utils.hub, "_hf_api", None, raising=False)
         monkeypatch.setattr(hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setattr(hub.constants, "HF_HUB_OFFLINE", False)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
