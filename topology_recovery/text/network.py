@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from topology_recovery.errors import StudyError, UnsuitedPrecision
 from topology_recovery.text import onednn
 from topology_recovery.text.accuracy import probes
 from topology_recovery.text.batching import Framing, Windows, batch_end, split_windows
+from topology_recovery.text.completeness import require_trained_weights, require_vocabulary
 from topology_recovery.text.devices import (
     BATCH_TOKENS,
     choose_device,
@@ -24,7 +26,7 @@ from topology_recovery.text.devices import (
     number_type,
     to_device,
 )
-from topology_recovery.text.models import unavailable
+from topology_recovery.text.models import resolve_revision, unavailable
 
 LOG = logging.getLogger("topology_recovery")
 
@@ -56,12 +58,22 @@ class Network(ABC):
         self.batch_tokens = batch_tokens or BATCH_TOKENS[self.device.type]
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        # One commit for every file, even if a branch moves meanwhile.
+        self.revision = revision = None if Path(name).is_dir() else resolve_revision(name, revision)
         dtype = number_type(self.precision, self.device)
         try:
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, revision=revision)
-            model = loader.from_pretrained(name, revision=revision, dtype=dtype)
+            model, loading = loader.from_pretrained(
+                name,
+                revision=revision,
+                dtype=dtype,
+                output_loading_info=True,
+                ignore_mismatched_sizes=True,  # to refuse them below, in plain words
+            )
         except OSError as error:
             raise unavailable(name) from error
+        require_trained_weights(name, model, loading)
+        require_vocabulary(name, self.tokenizer)
         self.model = self._adapt(model.to(self.device).eval())
         self.framing = Framing.of(self.tokenizer)
         # RoBERTa and its kin count positions from their padding index, so they hold fewer.
