@@ -10,7 +10,9 @@ from typing import Any
 
 import dagster as dg
 
+from topology_recovery.assets.freshness import plan
 from topology_recovery.assets.materialize import MONTHS, range_tags
+from topology_recovery.assets.release import release
 from topology_recovery.digests import digest
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.folder import stamps
@@ -102,10 +104,11 @@ def new_files(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipRea
         return dg.SkipReason("Waiting for the current refresh to end.")
     is_known = False
     with suppress(StudyError):  # likewise for the run to report
-        is_known = stored_stamps(view_workspace(study).warehouse) == files
+        workspace = view_workspace(study)
+        is_known = stored_stamps(workspace.warehouse) == files and not plan([release], workspace)
     context.update_cursor(json.dumps(seen | {"handled": True}))
     if is_known:
-        return dg.SkipReason("A run has already taken up these files.")
+        return dg.SkipReason("A run has already published these files.")
     return _request(f"{seen['files']} {seen['since']}")
 
 

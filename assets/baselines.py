@@ -88,7 +88,8 @@ def baseline_features(step: Step) -> Result:
         raise NotEnoughData("Withholding the label text left no post to read.")
     fit = step.fit(
         lambda _: {"centroids": fit_topics(step, step.read(embeddings))},
-        freeze=texts >= step.settings.topology.freeze_at_texts,
+        size=texts,
+        freeze_at=step.settings.topology.freeze_at_texts,
     )
     wanted = step.sql(COHORT_TEXTS)
     checkpoints.fill_scores(step.warehouse, SENTIMENT_MODEL, wanted, sentiment, "Sentiment of")

@@ -11,13 +11,19 @@ from topology_recovery.assets.lists import exclusions, listed_as_deleted
 from topology_recovery.assets.step import Step
 from topology_recovery.digests import digest
 from topology_recovery.release import differencing
-from topology_recovery.release.differencing import Part, Shown, sketch
+from topology_recovery.release.differencing import Part, Shown, sketches
 from topology_recovery.study import Study
 
+# Each person in an analysis: their group, their post count, and a digest of what is read of them.
 _PEOPLE = {
-    differencing.TRAJECTORIES: """SELECT user_id, label, post_count
-                                  FROM cohort JOIN improvement_labels USING (user_id)""",
-    differencing.BEHAVIOR: 'SELECT user_id, "group", post_count FROM behavior_groups',
+    differencing.TRAJECTORIES: """
+        SELECT user_id, label, post_count, content FROM cohort JOIN improvement_labels USING (user_id)
+        JOIN (SELECT user_id, bit_xor(md5_number_lower((day, model_text(text))::VARCHAR)) AS content
+              FROM cohort_posts GROUP BY 1) USING (user_id)""",
+    differencing.BEHAVIOR: """
+        SELECT user_id, "group", post_count, content FROM behavior_groups
+        LEFT JOIN (SELECT user_id, bit_xor(md5_number_lower(windows::VARCHAR)) AS content
+                   FROM behavior_variables AS windows GROUP BY 1) USING (user_id)""",
 }
 
 
@@ -26,7 +32,7 @@ def _present(step: Step, manifest: Mapping[str, Any]) -> Shown:
     parts = {part: Part(counts) for part, counts in differencing.counts_of(manifest).items()}
     for part, query in _PEOPLE.items():
         rows = step.query(query).rows()
-        parts[part] = replace(parts[part], members=sketch(r[:2] for r in rows), posts=sketch(rows))
+        parts[part] = Part(parts[part].counts, sketches(rows, step.workspace.pseudonyms.key))
     checksums = sorted(file["checksum"] for file in manifest["source_files"])
     return Shown(
         parts,
@@ -35,7 +41,8 @@ def _present(step: Step, manifest: Mapping[str, Any]) -> Shown:
     )
 
 
-def _earlier(study: Study) -> dict[str, Shown]:
+def earlier_reports(study: Study) -> dict[str, Shown]:
+    """By release id, those that have been moved or deleted included."""
     shown = differencing.read_shown(study.reports_file)
     for folder in study.all_releases():
         if folder.name not in shown:
@@ -48,7 +55,9 @@ def _earlier(study: Study) -> dict[str, Shown]:
 def decide_report(step: Step, manifest: Mapping[str, Any]) -> tuple[dict[str, Any], Shown]:
     """The manifest's `report`, and what a report under it shows."""
     chosen, present = step.settings.report, _present(step, manifest)
-    held = differencing.held_back(present, _earlier(step.workspace.study), chosen.unpublished)
+    held = differencing.held_back(
+        present, earlier_reports(step.workspace.study), chosen.unpublished
+    )
     if chosen.exact_counts:  # an earlier flow may pass for a rounded count, never for an exact one
         held = {part: why for part, why in held.items() if part in _PEOPLE}
     shown = replace(present, parts={p: own for p, own in present.parts.items() if p not in held})
@@ -56,7 +65,7 @@ def decide_report(step: Step, manifest: Mapping[str, Any]) -> tuple[dict[str, An
 
 
 def record_report(study: Study, release_id: str, shown: Shown) -> None:
-    differencing.write_shown(study.reports_file, _earlier(study) | {release_id: shown})
+    differencing.write_shown(study.reports_file, earlier_reports(study) | {release_id: shown})
 
 
 def notice(step: Step, report: Mapping[str, Any]) -> str | None:

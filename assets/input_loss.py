@@ -5,16 +5,20 @@ from pathlib import PurePosixPath
 from topology_recovery.assets.lists import exclusions
 from topology_recovery.assets.passes import Passes
 from topology_recovery.errors import StudyError
+from topology_recovery.ingest.records import MADE_ID
 from topology_recovery.resources.workspace import Workspace
 from topology_recovery.wording import some
 
 LARGE_SHARE = 0.1
 LARGE_COUNT = 10  # of posts or users: in a tiny study, any edit is a large share
 
-_POSTS = """
+# A made id changes with any edit of its row, so such a post is known by its author and time.
+_POSTS = f"""
     SELECT count(*) FILTER (held_before), count(*) FILTER (held_before AND NOT held_now) FROM (
-        SELECT bool_or(in_use) AS held_before, bool_or(read_id IN ?::VARCHAR[]) AS held_now
-        FROM cache.file_posts JOIN cache.file_reads USING (read_id) GROUP BY kind, post_id)"""
+        SELECT bool_or(in_use) AS held_before, bool_or(read_id IN $1::VARCHAR[]) AS held_now
+        FROM cache.file_posts JOIN cache.file_reads USING (read_id)
+        WHERE $2::VARCHAR[] IS NULL OR user_id IN $2::VARCHAR[]
+        GROUP BY kind, if(starts_with(post_id, '{MADE_ID}'), concat(user_id, created_at), post_id))"""
 
 
 def refuse_lost_posts(workspace: Workspace, passes: Passes) -> None:
@@ -22,18 +26,17 @@ def refuse_lost_posts(workspace: Workspace, passes: Passes) -> None:
     if workspace.accepts_loss or "source_files" not in workspace.records:
         return
     query, present = workspace.warehouse.query, set(passes.checksums.values())
-    before = query("SELECT file, checksum, rows_read - rows_rejected FROM source_files").rows()
-    gone = {name: rows for name, checksum, rows in before if checksum not in present}
-    shrunk = {name: rows - _rows_now(passes, name) for name, rows in gone.items()}
-    if not (shrunk := {name: rows for name, rows in shrunk.items() if rows > 0}):
+    before = query("SELECT file, checksum, rows_kept + rows_duplicate FROM source_files").rows()
+    gone = {name: rows for name, checksum, rows in before if rows and checksum not in present}
+    if not gone:
         return
     # Posts that have moved to another file are not lost.
-    held, missing = query(_POSTS, [passes.all_ids]).row(0)
-    lost = min(missing, sum(shrunk.values()))
-    is_unmounted = any(_is_unmounted(workspace, passes, name) for name in shrunk)
+    held, missing = query(_POSTS, [passes.all_ids, passes.exclusions.consenting]).row(0)
+    lost = min(missing, sum(gone.values()))
+    is_unmounted = any(_is_unmounted(workspace, passes, name) for name in gone)
     if _is_large(lost, held) or (lost and is_unmounted):
         raise _refusal(
-            f"raw/ has lost {lost:,} of the study's {held:,} posts, from {some(shrunk, 3)}"
+            f"raw/ has lost {lost:,} of the study's {held:,} posts, from {some(gone, 3)}"
         )
 
 
@@ -58,10 +61,6 @@ def _refusal(loss: str) -> StudyError:
         f"{loss}. No result was changed. Bring them back or, if that is meant, confirm it with "
         "`topology-recovery run DIR --accept-loss` or the launchpad's accept_loss."
     )
-
-
-def _rows_now(passes: Passes, name: str) -> int:
-    return passes.tally(name).read - passes.tally(name).rejected if name in passes.read_ids else 0
 
 
 def _is_unmounted(workspace: Workspace, passes: Passes, name: str) -> bool:

@@ -91,7 +91,7 @@ def projection(step: Step) -> Result:
         return {"hashes": hashes, "seeds": seeds, "positions": np.stack(found, 1), "far": far}
 
     texts = step.record(embeddings).facts["distinct texts"]
-    arrays = step.fit(fit, freeze=texts >= chosen.freeze_at_texts).arrays
+    arrays = step.fit(fit, size=texts, freeze_at=chosen.freeze_at_texts).arrays
     x, y, z = arrays["positions"].reshape(-1, 3).T
     hashes = arrays["hashes"]
     rows = {"text_hash": hashes.repeat(len(seeds)), "seed": np.tile(seeds, len(hashes))}

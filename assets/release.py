@@ -10,7 +10,12 @@ from typing import Any
 import polars as pl
 
 from topology_recovery.assets.analyses import ANALYSES
-from topology_recovery.assets.disclosure import decide_report, notice, record_report
+from topology_recovery.assets.disclosure import (
+    decide_report,
+    earlier_reports,
+    notice,
+    record_report,
+)
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.sequences import behavior_types
 from topology_recovery.assets.stages import stages
@@ -21,6 +26,7 @@ from topology_recovery.release.manifest import FILES, SHARING, build_manifest, c
 from topology_recovery.resources.database import literal, quoted
 from topology_recovery.resources.tables import Table
 from topology_recovery.resources.workspace import Workspace
+from topology_recovery.study import Study, serial_of
 
 RELEASE = Table(
     "release",
@@ -66,12 +72,8 @@ def release(step: Step) -> Result:
         step.query("SELECT name, checksum FROM input_files").to_dicts(),
     )
     manifest["report"], shown = decide_report(step, manifest)
-    content = content_id(manifest)
-    earlier = study.all_releases()
-    if earlier and earlier[-1].name.endswith(content) and is_whole(earlier[-1]):
-        release_id = earlier[-1].name
-    else:
-        release_id = f"{study.next_serial():04d}-{content}"
+    release_id = _release_id(study, content_id(manifest))
+    if not is_whole(study.releases / release_id):
         study.releases.mkdir(0o770, exist_ok=True)
         shutil.rmtree(draft := study.draft_release, ignore_errors=True)
         draft.mkdir()
@@ -84,6 +86,16 @@ def release(step: Step) -> Result:
         facts={"release": release_id},
         warnings={"nothing_held_back": notice(step, manifest["report"])},
     )
+
+
+def _release_id(study: Study, content: str) -> str:
+    """The latest release's if nothing has changed. A number is never given to other content."""
+    given = [*earlier_reports(study), *(path.name for path in study.releases.glob("*"))]
+    latest = max(given, key=lambda name: (serial_of(name), -len(name)), default="")
+    folder = study.releases / latest
+    if latest == f"{serial_of(latest):04d}-{content}" and (is_whole(folder) or not folder.exists()):
+        return latest
+    return f"{serial_of(latest) + 1:04d}-{content}"
 
 
 def _write(step: Step, folder: Path, manifest: dict[str, Any]) -> None:

@@ -159,7 +159,8 @@ def behavior_types(step: Step) -> Result:
     k = {"proactive": wanted.proactive_types, "reactive": wanted.reactive_types}
     fit = step.fit(
         lambda earlier: fit_types(variables, chosen, k, wanted.log_counts, seed, earlier),
-        freeze=variables["user_id"].n_unique() >= wanted.freeze_at_users,
+        size=variables["user_id"].n_unique(),
+        freeze_at=wanted.freeze_at_users,
         shape=chosen,
     )
     types = describe_types(variables, chosen, with_merges(fit.arrays, wanted.merge_types))

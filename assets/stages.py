@@ -98,7 +98,8 @@ def stages(step: Step) -> Result:
         lambda earlier: fit_described_stages(
             method, method.noise(), groups, chosen.stages, seed, earlier
         ),
-        freeze=len(groups) >= chosen.freeze_at_users,
+        size=len(groups),
+        freeze_at=chosen.freeze_at_users,
         # The paper's segmentation reads the types, so merging them changes what a stage is.
         shape=(method.chosen, chosen.merge_types if chosen.segmentation == "paper" else None),
     )

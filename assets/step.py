@@ -2,9 +2,9 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, cast
 
@@ -92,32 +92,52 @@ class Step:
         return cast(Fit, self.warehouse.fit(parent.name))
 
     def fit(
-        self, compute: Callable[[Arrays | None], Arrays], *, freeze: bool, shape: object = None
+        self,
+        compute: Callable[[Arrays | None], Arrays],
+        *,
+        size: int,
+        freeze_at: int,
+        shape: object = None,
     ) -> Fit:
-        """The fit that is kept for the present settings, or else a new one, frozen if `freeze`.
+        """The fit that is kept for the present settings, or else a new one.
 
-        A frozen fit outlives new data. It holds for the settings and models behind it, and for
-        `shape`, the columns that it applies to. A setting that changes nothing that this asset
-        reads leaves it the fit that it has. `compute` is given the provisional fit that it
-        replaces, if only the data changed.
+        A fit that was made at a `size` of at least `freeze_at` is frozen, and outlives new data.
+        It holds for the settings and models behind it, and for `shape`, the columns that it applies
+        to. `compute` is given the fit that it replaces, if only the data changed.
         """
         assert self.node.fitted, f"{self.node.name} must be declared as fitted"
         basis = digest(*fit_basis(self.node, self.workspace), shape)
         used = ingredients(self.node, self.workspace)
         inputs = digest(fit_settings([used]), used["parents"], used["code"], shape)
-        stored = partial(self.warehouse.fits, self.node.name)
-        fit = next(iter(stored("basis = ?", basis) or stored("inputs = ?", inputs)), None)
-        if not fit and stored("frozen"):
+        kept = self.warehouse.fits(self.node.name, "basis = ?", basis) or self._still_apt(
+            used, shape
+        )
+        frozen = [fit for fit in kept if fit.frozen and (fit.size or freeze_at) >= freeze_at]
+        if frozen:
+            earliest = min(frozen, key=lambda fit: fit.size or 0)
+            self.new_fit = replace(earliest, basis=basis, inputs=inputs)
+            return self.new_fit
+        if not kept and self.warehouse.fits(self.node.name, "frozen"):
             LOG.info(
                 f"{self.node.name} is fitted anew, since its settings, models or variables have "
                 "changed. Its frozen fit is kept, and comes back with the earlier ones."
             )
-        if fit and (fit.frozen or fit.inputs == inputs):
-            arrays = fit.arrays
+        earlier = min(kept, key=lambda fit: fit.frozen, default=None)
+        if earlier and earlier.inputs == inputs:
+            arrays = earlier.arrays
         else:
-            computed = compute(fit.arrays if fit else None)
+            computed = compute(earlier.arrays if earlier else None)
             arrays = {name: np.asarray(array) for name, array in computed.items()}
-        self.new_fit = Fit(
-            fit_id(arrays), basis, freeze or bool(fit and fit.frozen), arrays, inputs
-        )
+        self.new_fit = Fit(fit_id(arrays), basis, size >= freeze_at, arrays, inputs, size)
         return self.new_fit
+
+    def _still_apt(self, used: Mapping[str, Any], shape: object) -> list[Fit]:
+        """The fit in use, if the setting that changed has changed nothing that this asset reads."""
+        record = self.workspace.records.get(self.node.name)
+        if not (record and "fit_id" in record.facts and (fit := self.warehouse.fit(record.asset))):
+            return []
+        before = record.lineage
+        read = (fit_settings([used]), used["parents"])
+        # A fit of format 2 has no `inputs`, which alone tell whether the shape is the same.
+        is_same = fit.inputs in (None, digest(*read, before["code"], shape))
+        return [fit] if is_same and read == (fit_settings([before]), before["parents"]) else []

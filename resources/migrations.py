@@ -18,6 +18,7 @@ STEPS = {
     CREATE TABLE meta.forgotten (kind VARCHAR, hash UBIGINT);
     -- A fit is kept for each basis. The default period is no longer one.
     ALTER TABLE meta.fits ADD COLUMN inputs VARCHAR;
+    ALTER TABLE meta.fits ADD COLUMN size BIGINT;
     ALTER TABLE meta.fits ADD COLUMN in_use BOOLEAN DEFAULT true;
     DELETE FROM meta.fits WHERE asset = 'behavior_period' OR basis = 'refit';
     -- With no filter and nobody forgotten, only a consent list can have left rows out.

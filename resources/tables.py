@@ -50,13 +50,15 @@ Rows = pl.DataFrame | Query | Iterable[pl.DataFrame]
 @dataclass(frozen=True)
 class Fit:
     """Fitted arrays. `basis` digests the settings and models under which they hold, and `inputs`
-    all that their asset last read."""
+    all that their asset last read. `size` is the texts or users that they were made from; one that
+    was imported or migrated has none, and stays frozen under any threshold."""
 
     id: str
     basis: str
     frozen: bool
     arrays: Mapping[str, np.ndarray]
     inputs: str | None = None
+    size: int | None = None
 
 
 @dataclass(frozen=True)

@@ -173,15 +173,16 @@ class Warehouse:
 
     def fits(self, asset: str, condition: str = "true", *parameters: Any) -> list[Fit]:
         """An asset's kept fits, the one in use first."""
-        # A reader may meet a study of format 2, which kept only the fits in use.
-        query = f"""SELECT id, basis, frozen, arrays, inputs
-                    FROM (FROM meta.fits UNION ALL BY NAME SELECT NULL AS inputs, NULL AS in_use)
+        # A reader may meet a study of format 2, which lacks these columns.
+        newer = "SELECT NULL AS inputs, NULL AS size, NULL AS in_use"
+        query = f"""SELECT id, basis, frozen, arrays, inputs, size
+                    FROM (FROM meta.fits UNION ALL BY NAME {newer})
                     WHERE asset = ? AND {condition} ORDER BY in_use DESC, basis"""
         with self.connect() as connection:
             rows = connection.execute(query, [asset, *parameters]).fetchall()
         return [
-            Fit(id_, basis, frozen, dict(np.load(io.BytesIO(arrays), allow_pickle=False)), inputs)
-            for id_, basis, frozen, arrays, inputs in rows
+            Fit(id_, basis, frozen, dict(np.load(io.BytesIO(arrays), allow_pickle=False)), *more)
+            for id_, basis, frozen, arrays, *more in rows
         ]
 
     def fit(self, asset: str) -> Fit | None:
@@ -189,12 +190,16 @@ class Warehouse:
         return next(iter(self.fits(asset, "in_use IS NOT false")), None)
 
     def store_fit(self, asset: str, fit: Fit) -> None:
-        """Put it in use. Those of another basis are kept, for a return to their settings."""
-        self.execute("DELETE FROM meta.fits WHERE asset = ? AND basis = ?", [asset, fit.basis])
+        """Put it in use. Those of another basis or threshold are kept, for a return to them."""
+        self.execute(
+            """DELETE FROM meta.fits WHERE asset = ? AND basis = ? AND frozen = ?
+               AND (NOT frozen OR size IS NOT DISTINCT FROM ?)""",
+            [asset, fit.basis, fit.frozen, fit.size],
+        )
         self.execute("UPDATE meta.fits SET in_use = false WHERE asset = ?", [asset])
         self.execute(
-            "INSERT INTO meta.fits VALUES (?, ?, ?, ?, ?, ?, true)",
-            [asset, fit.id, fit.basis, fit.frozen, _packed(fit.arrays), fit.inputs],
+            "INSERT INTO meta.fits VALUES (?, ?, ?, ?, ?, ?, ?, true)",
+            [asset, fit.id, fit.basis, fit.frozen, _packed(fit.arrays), fit.inputs, fit.size],
         )
 
     def amend_fit(self, old_id: str, arrays: Arrays) -> None:

@@ -47,8 +47,11 @@ def test_the_sensor_waits_for_a_file_to_stop_growing(study, instance, monkeypatc
         write_dump(study.raw / "a.json", history("ann", posts))
         assert not starts_a_run(59) and not starts_a_run(59)
     assert starts_a_run(2) and not starts_a_run(100)
-    write_dump(study.raw / "b.json", history("bob"))
-    refresh(study, ["raw_posts"])
+    write_dump(study.raw / "a.json", history("ann", 5))
+    refresh(study, ["source_files"])  # by hand, while the sensor waits
+    assert not starts_a_run(1) and starts_a_run(100)
+    write_dump(study.raw / "b.json", history("bob", 5))
+    refresh(study)
     assert not starts_a_run(1) and not starts_a_run(100)
 
 

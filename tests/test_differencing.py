@@ -2,16 +2,16 @@
 
 import json
 import random
+import shutil
 
 import pytest
 from helpers import cli, configure, query, write_variables
 
 from topology_recovery.cli.forget import forget
-from topology_recovery.cli.prune import prune
 from topology_recovery.cli.run import refresh
 from topology_recovery.privacy import about, roughly
 from topology_recovery.release.blocks import Results
-from topology_recovery.release.differencing import Part, Shown, held_back, sketch
+from topology_recovery.release.differencing import Part, Shown, held_back, sketches
 from topology_recovery.study import Study
 
 READY = {"variables": "v.csv", "stages": 3}
@@ -40,16 +40,17 @@ def test_the_report_after_forgetting_is_the_same_whichever_group_they_were_in(tm
     assert numbers(refresh(study))["groups.deterioration"] == "12"
     write_variables(study.folder / "v.csv", users=32, windows=8)
     assert numbers(refresh(study))["groups.deterioration"] == "15"
-    prune(study, keep=1, yes=True)  # a report that is out stays out
+    shutil.rmtree(study.releases)  # a report that is out stays out, and its number stays taken
     write_variables(study.folder / "v.csv", users=27, windows=8)
-    assert "release 3 by fewer than five" in numbers(refresh(study))["held-back.behavior"]
+    assert (
+        "release 3 by fewer than five" in numbers(release := refresh(study))["held-back.behavior"]
+    )
+    assert release.name.startswith("0005-")
 
 
 def shown(people, files="a", lists="a"):
     counts = {g: sum(person[1] == g for person in people) for g in ("recovery", "steady")}
-    return Shown(
-        {"behavior": Part(counts, sketch(p[:2] for p in people), sketch(people))}, files, lists
-    )
+    return Shown({"behavior": Part(counts, sketches(people, b"key"))}, files, lists)
 
 
 @pytest.mark.parametrize("size", [12, 300, 15_000])
@@ -66,6 +67,8 @@ def test_any_change_of_under_five_people_is_held_back(size):
         assert held_back(shown(stayed, lists="b"), earlier, [])["behavior"]["releases"] == [1]
         wrote_more = [(user, group, 11) for user, group, _ in people[:changed]]
         assert held_back(shown(stayed + wrote_more, files="b"), earlier, [])
+        edited = [(*person, "other words") for person in people[:changed]]
+        assert held_back(shown(stayed + edited, files="b"), earlier, [])
         next_month = [(user, group, 11) for user, group, _ in stayed]
         assert held_back(shown(next_month, "b", "b"), earlier, [])
         assert not held_back(shown(next_month, files="b"), earlier, [])

@@ -196,7 +196,11 @@ def test_notes_on_a_person_go_and_others_stay(study):
         {"id": "short id", "text": f"{user[:8].upper()} loops.", "view": "tab=cohort"},
         {"id": "name", "text": f"Ask about u/{NAME}.", "view": "tab=cohort"},
         {"id": "page", "text": "A wide loop.", "view": f"tab=person&user={user}"},
-        {"id": "other", "text": "Stage 2 is small.", "view": f"tab=stages&user={user}&group=a"},
+        {
+            "id": "other",
+            "text": f"{NAME}_too is another person.",
+            "view": f"tab=stages&user={user}&group=a",
+        },
     ]
     (path := study.folder / "notes.json").write_text(json.dumps(notes))
     forget(study, user[:8], yes=True)

@@ -1,8 +1,11 @@
 """Trying a setting destroys no fit, and `forget` reaches every fit that is kept."""
 
+from unittest.mock import Mock, patch
+
+import duckdb
 import numpy as np
 import pytest
-from helpers import configure, history, query, records, write_dump, write_variables
+from helpers import configure, history, query, records, stored_study, write_dump, write_variables
 
 from topology_recovery.cli.fits import refit
 from topology_recovery.cli.forget import forget
@@ -42,10 +45,28 @@ def test_a_setting_that_is_taken_back_gives_back_the_frozen_fit(grown):
 
 def test_a_setting_that_does_not_apply_replaces_no_fit_at_the_next_data(grown):
     frozen = fit_id(grown, "stages")
-    configure(grown, behavior=READY | {"min_posts_per_month": 2})  # which only posts would meet
+    configure(grown, behavior=READY | {"min_posts_per_month": 3})  # which only posts would meet
     assert fit_id(grown, "stages") == frozen
     write_variables(grown.folder / "v.csv", users=36, windows=12, seed=2)
     assert fit_id(grown, "stages") == frozen
+
+
+def test_a_threshold_that_is_taken_back_freezes_and_thaws_nothing_for_good(grown):
+    frozen = fit_id(grown, "stages")
+    configure(grown, behavior=READY | {"freeze_at_users": 100})
+    assert fit_id(grown, "stages") != frozen and not records(grown)["stages"]["facts"]["fit_frozen"]
+    configure(grown, behavior=READY)
+    assert fit_id(grown, "stages") == frozen
+
+
+def test_an_upgrade_keeps_a_fit_that_a_setting_had_not_yet_met(tmp_path):
+    study = stored_study(1, tmp_path)
+    frozen = records(study)["stages"]["facts"]["fit_id"]
+    with duckdb.connect(study.warehouse) as connection:
+        connection.execute("UPDATE meta.fits SET basis = 'before that setting'")
+    fitted = Mock(side_effect=AssertionError("it was fitted anew"))
+    with patch("topology_recovery.behavior.stage_tables.fit_described_stages", fitted):
+        assert fit_id(study, "stages") == frozen
 
 
 def write_people(study, name, *people):

@@ -5,6 +5,7 @@ import shutil
 
 import dagster as dg
 import duckdb
+import polars as pl
 import pytest
 from helpers import (
     cli,
@@ -53,6 +54,11 @@ def test_export_replaces_its_own_file(tmp_path, name):
     assert duckdb.sql(f"SELECT count(*) FROM '{study.folder / name}'").fetchall() == [(stored,)]
     with pytest.raises(StudyError, match="among the inputs"):
         export_table(study.folder, "stages", study.raw / name)
+    duckdb.sql(
+        f"COPY (SELECT *, 1 AS coded FROM '{study.folder / name}') TO '{study.folder}/my-{name}'"
+    )
+    with pytest.raises(StudyError, match="no earlier export"):
+        export_table(study.folder, "stages", study.folder / f"my-{name}")
 
 
 def test_a_copied_release_is_never_taken_for_the_latest(tmp_path):
@@ -99,6 +105,19 @@ def test_only_a_large_loss_of_posts_needs_confirming(study):
         ingest(study)
     assert cli("run", study.folder, "--accept-loss", "--select", "raw_posts").returncode == 0
     assert len(query(study, "FROM raw_posts")) == 50
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_a_file_may_be_edited_but_not_replaced_by_other_posts(study, has_ids):
+    def save(posts):
+        table = pl.DataFrame(posts)
+        (table if has_ids else table.drop("id")).write_csv(study.raw / "export.csv")
+        ingest(study)
+
+    save(history("ann", 20))
+    save(history("ann", 20, body="Corrected throughout, number {}."))
+    with pytest.raises(StudyError, match="lost 20 of the study's 20 posts"):
+        save(history("bob", 25))
 
 
 def test_a_file_of_variables_that_was_cut_short_needs_confirming_too(study):

@@ -117,10 +117,18 @@ def test_a_consent_list_under_a_near_name_stops_the_run(study):
         "https://www.reddit.com/user/bob/comments/?sort=new",
         "<https://old.reddit.com/u/bob>",
         '- "bob",',
+        "[Bob](https://reddit.com/u/bob)",
     ],
 )
 def test_a_name_is_read_as_people_write_it(line):
     assert spellings(line)[0] == "bob"
+
+
+@pytest.mark.parametrize(
+    "line", ["bob, withdrew", "WITHDREW: https://reddit.com/user/bob", "reddit.com/u/bob/,withdrew"]
+)
+def test_a_line_with_further_words_names_nobody(line):
+    assert "bob" not in spellings(line)
 
 
 def test_lines_that_match_no_author_are_counted_and_admit_nobody(study):
@@ -134,7 +142,7 @@ def test_lines_that_match_no_author_are_counted_and_admit_nobody(study):
     assert authors(study, PEOPLE) == ["bob", "eve"]
 
 
-@pytest.mark.parametrize("rules", [None, "*.pyc", "*\n!*/\n!secret.key\n"])
+@pytest.mark.parametrize("rules", [None, "*.pyc", "*\n!*/\n!*.txt\n!*.csv\n!*.json\n!secret.key\n"])
 def test_git_is_offered_nothing_private(tmp_path, rules):
     subprocess.run(["git", "init", "-q", tmp_path], check=True)
     if rules:

@@ -1,6 +1,7 @@
 """Notes, each saved with the view that it was written on."""
 
 import json
+import re
 import uuid
 from collections.abc import Callable, Collection
 from datetime import UTC, datetime
@@ -54,10 +55,12 @@ def delete_note(path: Path, note_id: str) -> list[Note]:
 def is_about(note: Note, pseudonyms: Pseudonyms, users: Collection[str]) -> bool:
     """Whether it names one of them in any way, or was written on their page."""
     view, text = dict(parse_qsl(note["view"].lstrip("#"))), note["text"].lower()
+    words = set(re.findall(r"[\w-]+", text))
+    names = {name for word in words for name in (word, word.strip("_-"), word.removeprefix("u_"))}
     return (
         (view.get("tab") == "person" and view.get("user") in users)
         or any(user[:SHORT_ID] in text for user in users)
-        or bool(pseudonyms.named_in(text, users))
+        or any(pseudonyms.of(name) in users for name in names)
     )
 
 

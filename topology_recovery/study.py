@@ -179,18 +179,18 @@ class Study:
     def all_releases(self) -> list[Path]:
         """Oldest first. A folder under any other name than an id is someone's own copy."""
         folders = (path for path in self.releases.glob("*/") if _RELEASE_ID.fullmatch(path.name))
-        return sorted(folders, key=lambda path: (len(path.name), path.name))
-
-    def next_serial(self) -> int:
-        """Past renamed releases too, so that a number is never given twice."""
-        numbers = (re.match(r"(\d{4,})-[0-9a-f]{8}", path.name) for path in self.releases.glob("*"))
-        return max((int(number[1]) for number in numbers if number), default=0) + 1
+        return sorted(folders, key=lambda path: (serial_of(path.name), path.name))
 
     def release_copies(self) -> list[Path]:
         """Every folder under releases/ that has a release's files, whatever its name."""
         walk = os.walk(self.releases, followlinks=True)
         marks = {"results.duckdb", "report.html"}
         return sorted({Path(folder).resolve() for folder, _, files in walk if marks & {*files}})
+
+
+def serial_of(name: str) -> int:
+    """The number of the release with this id, or of its renamed copy. 0 for any other name."""
+    return int(name.split("-")[0]) if _RELEASE_ID.match(name) else 0
 
 
 def _write_new(path: Path, text: str, mode: int = 0o666) -> None:

@@ -21,7 +21,7 @@ def export_table(folder: Path, table: str, file: Path) -> None:
     if not file.parent.is_dir():
         raise StudyError(f"There is no folder {file.parent}.")
     # Within a study, a file that the settings do not name today may still be someone's input.
-    if _studies_above(file) and file.exists() and not {*rows.columns} <= {*_columns(file)}:
+    if _studies_above(file) and file.exists() and _columns(file) != release.marked(rows).columns:
         raise StudyError(
             f"{file} exists, and is no earlier export of {table}. Name another file, or delete it."
         )

@@ -73,7 +73,7 @@ def import_fits(study: Study, other: Study) -> None:
         if "projection" in fits:
             _copy_vectors(workspace, source, fits["projection"])
         for asset, fit in fits.items():
-            workspace.warehouse.store_fit(asset, replace(fit, frozen=True, inputs=None))
+            workspace.warehouse.store_fit(asset, replace(fit, frozen=True, inputs=None, size=None))
         workspace.warehouse.outdate(fits, "a fit was imported")
     print(f"Imported and frozen: {', '.join(f'{a} ({fit.id})' for a, fit in fits.items())}.")
     print(f"To use them, run `{command('run', study.folder)}`.")

@@ -11,7 +11,10 @@ from topology_recovery.ingest.tables import read_text
 from topology_recovery.wording import some
 
 _COMMENT = re.compile(r"(?:^|\s)#|#\s")
-_PROFILE = re.compile(r"(?i)(?:reddit\.com/|^/?)(?:u/|user/|r/u_)([\w-]+)(?:[/?#)>]\S*)?$")
+_PROFILE = re.compile(
+    r"(?i)(?:\[[^\]\s]*\]\()?(?:(?:https?://)?(?:\w+\.)?reddit\.com)?/?"
+    r"(?:u/|user/|r/u_)([\w-]+)(?:[/?#][^\s,;|]*|\))?"
+)
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)])\s+")
 _WRAPPING = " \t\u00a0\u200b\ufeff\"'`“”‘’<>,;"
 
@@ -24,7 +27,7 @@ def spellings(written: str) -> list[str]:
     if not (literal := _COMMENT.split(written)[0].strip()).strip(_WRAPPING):
         return []
     bare = _BULLET.sub("", literal).replace("\\_", "_").strip(_WRAPPING)
-    profile = _PROFILE.search(bare)
+    profile = _PROFILE.fullmatch(bare)
     return list(dict.fromkeys([profile[1] if profile else bare.removeprefix("@"), literal]))
 
 

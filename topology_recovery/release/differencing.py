@@ -7,8 +7,8 @@ a few people is not shown anew.
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from topology_recovery.digests import digest
 from topology_recovery.errors import StudyError
 from topology_recovery.files import is_present, write_whole
 from topology_recovery.privacy import is_small
+from topology_recovery.study import serial_of
 
 TRAJECTORIES, BEHAVIOR = "trajectories", "behavior"
 # Each part's counts of people: the asset that records them, and the name of its fact.
@@ -33,11 +34,10 @@ Sketch = dict[str, str]
 
 @dataclass(frozen=True)
 class Part:
-    """`members` sketches who is in which group, and `posts` also how much they wrote."""
+    """The `sketches` are of who is in which group, and then of ever more about them."""
 
     counts: dict[str, int]
-    members: Sketch | None = None
-    posts: Sketch | None = None
+    sketches: list[Sketch] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,22 @@ class Shown:
     lists: str | None = None
 
 
-def sketch(rows: Iterable[tuple[Any, ...]]) -> Sketch:
-    """A digest of the rows in each of 256 buckets, chosen by the pseudonym that begins a row.
+def sketches(rows: Sequence[tuple[Any, ...]], key: bytes) -> list[Sketch]:
+    """Of the first two, three and four columns: a pseudonym, its group, post count and content.
 
-    Two sketches differ in at most as many buckets as people, and neither holds a pseudonym.
+    Each is a keyed digest of the rows in each of 256 buckets, chosen by the pseudonym. Two
+    sketches differ in at most as many buckets as people, and neither holds a pseudonym.
     """
     buckets = defaultdict(list)
     for row in sorted(rows):
         buckets[row[0][:2]].append(row)
-    return {bucket: digest(own)[:8] for bucket, own in buckets.items()}
+    return [
+        {
+            bucket: digest(key.hex(), [row[:columns] for row in own])[:8]
+            for bucket, own in buckets.items()
+        }
+        for columns in (2, 3, 4)
+    ]
 
 
 def counts_of(manifest: Mapping[str, Any]) -> dict[str, dict[str, int]]:
@@ -74,20 +81,19 @@ def _singles_out(part: str, now: Shown, earlier: Shown) -> bool:
     # With the same data, only settings differ, and a reader cannot tell whom those moved.
     if (now.files, now.lists) == (earlier.files, earlier.lists) or not any(old.counts.values()):
         return False
-    if new.members is None or old.members is None or new.posts is None or old.posts is None:
+    if not (new.sketches and old.sketches):
         names = new.counts.keys() | old.counts.keys()
         return is_small(sum(abs(new.counts.get(n, 0) - old.counts.get(n, 0)) for n in names))
+    members, *finer = map(_buckets_apart, new.sketches, old.sketches)
     # New posts by many others do not cover for the one who has withdrawn.
-    return is_small(_buckets_apart(new.posts, old.posts)) or (
-        now.lists != earlier.lists and is_small(_buckets_apart(new.members, old.members))
-    )
+    return any(map(is_small, finer)) or (now.lists != earlier.lists and is_small(members))
 
 
 def held_back(
     now: Shown, earlier: Mapping[str, Shown], unpublished: Collection[int]
 ) -> dict[str, dict[str, Any]]:
     """The parts that must not be shown anew: the releases at stake, and the last one's counts."""
-    serials = {release: int(release.split("-")[0]) for release in earlier}
+    serials = {release: serial_of(release) for release in earlier}
     held = {}
     for part in now.parts:
         close = [
