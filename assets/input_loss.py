@@ -18,7 +18,9 @@ _POSTS = f"""
         SELECT bool_or(in_use) AS held_before, bool_or(read_id IN $1::VARCHAR[]) AS held_now
         FROM cache.file_posts JOIN cache.file_reads USING (read_id)
         WHERE $2::VARCHAR[] IS NULL OR user_id IN $2::VARCHAR[]
-        GROUP BY kind, if(starts_with(post_id, '{MADE_ID}'), concat(user_id, created_at), post_id))"""
+        GROUP BY kind,
+                 if(starts_with(post_id, '{MADE_ID}'), concat(user_id, created_at), post_id)
+    )"""
 
 
 def refuse_lost_posts(workspace: Workspace, passes: Passes) -> None:
