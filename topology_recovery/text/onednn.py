@@ -12,6 +12,7 @@ import torch
 
 # Other families are left alone, since some read their layers' weights directly.
 _FAMILIES = ("bert", "roberta", "xlm-roberta", "mpnet")
+_USUAL_ROWS = 1024
 _WEIGHT_LEVELS = 63  # AVX2 adds pairs of products in 16 bits, which full bytes would overflow
 
 
@@ -29,10 +30,15 @@ class _Linear(torch.nn.Module):
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 1024)
+        self.packed = torch.ops.mkldnn._reorder_linear_weight(weight.detach(), _USUAL_ROWS)
         self.bias = bias
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        count = inputs.shape[:-1].numel()
+        if inputs.dtype == torch.bfloat16 and count < _USUAL_ROWS:
+            # With AMX, a few rows are summed in another order, which would tie a text to its batch.
+            rows = torch.nn.functional.pad(inputs.flatten(0, -2), (0, 0, 0, _USUAL_ROWS - count))
+            return self.forward(rows)[:count].view(*inputs.shape[:-1], -1)
         return torch.ops.mkldnn._linear_pointwise(inputs, self.packed, self.bias, "none", [], "")
 
 
