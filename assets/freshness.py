@@ -14,6 +14,7 @@ from topology_recovery.errors import StudyError
 from topology_recovery.resources.tables import OUTDATED
 from topology_recovery.resources.workspace import Workspace
 
+_FIT_SETTINGS = "fit's settings"
 # Settings that say how a fit is used, and so must not replace it.
 _BESIDE_FITS = {
     "behavior.merge_types",
@@ -60,7 +61,7 @@ def ingredients(node: Node, workspace: Workspace) -> dict[str, Any]:
     }
     if node.fitted:
         # So that the fit meets a change of setting at once, and not along with the next data.
-        used["fit's settings"] = digest(fit_basis(node, workspace))
+        used[_FIT_SETTINGS] = digest(fit_basis(node, workspace))
     return used
 
 
@@ -79,7 +80,7 @@ def why_stale(node: Node, workspace: Workspace) -> str | None:
         before = record.lineage.get(kind, {})
         if kind in ("settings", "parents"):
             changed += [key for key in value if value[key] != before.get(key)]
-        elif value != before:
+        elif value != before and not (kind == _FIT_SETTINGS and changed):
             changed.append(f"its {kind}")
     return f"{', '.join(changed)} changed" if changed else "part of it has yet to be computed"
 

@@ -28,7 +28,7 @@ def refuse_lost_posts(workspace: Workspace, passes: Passes) -> None:
     if workspace.accepts_loss or "source_files" not in workspace.records:
         return
     query, present = workspace.warehouse.query, set(passes.checksums.values())
-    before = query("SELECT file, checksum, rows_kept + rows_duplicate FROM source_files").rows()
+    before = query("SELECT file, checksum, rows_read - rows_rejected FROM source_files").rows()
     gone = {name: rows for name, checksum, rows in before if rows and checksum not in present}
     if not gone:
         return

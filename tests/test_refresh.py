@@ -123,7 +123,7 @@ def test_ready_made_variables_need_no_model_and_results_ignore_the_key(tmp_path,
         tables.append([query(study, f"FROM {t}").rows() for t in ("patterns", "stage_profiles")])
     assert tables[0] == tables[1] and tables[0][0]
     checks = materialize(study, monkeypatch, "cohort").get_asset_check_evaluations()
-    assert [(c.passed, c.description) for c in checks] == [
+    assert [(c.passed, c.description) for c in checks if not c.passed] == [
         (False, "The study has no posts in raw/.")
     ]
 

@@ -324,7 +324,7 @@ def test_a_release_of_format_1_still_works(release, verified):
     assert explained(release, "holdout.combined.auc") == with_ids
     failed, text = verified(release, "validation_metrics")
     assert not failed and "the temporal holdout's rows" in text
-    page.write_text(page.read_text().replace("<td>216</td>", "<td>217</td>"))
+    page.write_text(page.read_text().replace("<td>about 215</td>", "<td>about 220</td>"))
     assert verified(release)[0] == ["checksum of report.html", "report against tables"]
 
 

@@ -106,7 +106,7 @@ def validation(release: Release) -> list[dict[str, Any]]:
         "proxies": report.proxies_section,
         "behavior_variables": scorers_section,
     }
-    # The explorer is for the team, so it gives exact counts and holds nothing back.
+    # The explorer is for the team, so it rounds no count and leaves out no analysis.
     manifest = release.manifest | {"report": {"exact_counts": True}}
     sections = {table: build(Results(manifest, release.table)) for table, build in sources.items()}
     tables = {section.title: table for table, section in sections.items()}
