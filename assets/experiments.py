@@ -5,14 +5,12 @@ match the present inputs. So a report never shows the result of other data.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from topology_recovery.assets.freshness import ingredients
 from topology_recovery.assets.step import Step
 from topology_recovery.digests import digest
-
-EXPERIMENT_TAG = "topology_recovery/experiment"
 
 # Rough rates on two CPU cores, for the estimates. docs/performance.md has measured times.
 SECONDS_PER_LAYOUT_TEXT = 3e-4
@@ -43,3 +41,17 @@ def stored(step: Step, configuration: object, compute: Callable[[], Any] | None)
     result = compute()
     step.warehouse.execute("INSERT INTO cache.experiments VALUES (?, ?)", [key, json.dumps(result)])
     return result
+
+
+def record_run(step: Step, part: object, mlflow: str | None = None) -> None:
+    """That this run computes the part. A later run only gathers it, and must not get the credit."""
+    key, run = digest(inputs(step), "run", part), {"Dagster": step.run_id, "MLflow": mlflow}
+    step.warehouse.execute("DELETE FROM cache.experiments WHERE key = ?", [key])
+    step.warehouse.execute("INSERT INTO cache.experiments VALUES (?, ?)", [key, json.dumps(run)])
+
+
+def runs_of(step: Step, parts: Iterable[object]) -> list[dict[str, str | None]]:
+    """The distinct runs that computed these parts."""
+    keys = [digest(inputs(step), "run", part) for part in parts]
+    query = "SELECT DISTINCT result::VARCHAR FROM cache.experiments WHERE key IN ?::VARCHAR[]"
+    return [json.loads(run) for run in step.query(query, keys).to_series().sort()]

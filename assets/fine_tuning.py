@@ -7,11 +7,18 @@ import polars as pl
 
 from topology_recovery.assets.cohort import cohort_posts
 from topology_recovery.assets.embeddings import embeddings
-from topology_recovery.assets.experiments import SECONDS_PER_TUNED_TOKEN, about, stored
+from topology_recovery.assets.experiments import (
+    SECONDS_PER_TUNED_TOKEN,
+    about,
+    record_run,
+    runs_of,
+    stored,
+)
 from topology_recovery.assets.node import Result, table_asset
 from topology_recovery.assets.step import Step
 from topology_recovery.assets.users import USER_PARENTS, read_users
 from topology_recovery.progress import track
+from topology_recovery.release.manifest import RUNS
 from topology_recovery.resources.tables import Table
 
 FINE_TUNED_PREDICTIONS = Table(
@@ -68,7 +75,7 @@ def fine_tuned_predictions(step: Step) -> Result:
     rows = [row for fold in predicted for row in fold]
     return Result(
         {FINE_TUNED_PREDICTIONS: pl.DataFrame(rows, ["user_id", "probability"], orient="row")},
-        notes=notes,
+        notes=notes | {RUNS: {"fine_tuned": runs_of(step, range(chosen.folds))}},
     )
 
 
@@ -98,4 +105,5 @@ def _predict(step: Step, users: pl.DataFrame, fold: int) -> list[tuple[str, floa
             device=step.encoder.device,
             advance=advance,
         )
+    record_run(step, fold)
     return test.select("user_id", p=probabilities).group_by("user_id").mean().rows()

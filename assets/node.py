@@ -28,7 +28,6 @@ class Result:
     notes: Mapping[str, Any] = field(default_factory=dict)
     warnings: Mapping[str, str | None] = field(default_factory=dict)
     months: Sequence[str] | None = None
-    complete: bool = True  # false while some months are still out of date
     statements: Sequence[Query] = ()
 
 
@@ -38,12 +37,13 @@ Look = Callable[[Workspace], Any]
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """An asset. Its name is that of its first table."""
+    """A step of the graph, named after its first table."""
 
     body: Body
     tables: Sequence[Table]
     group: str
     parents: Sequence["Node"] = ()
+    also_reads: Sequence[Table] = ()  # the parents' released tables, beyond their first
     settings: Sequence[str] = ()  # dotted keys; the body can read no others
     files: Look | None = None  # the state of the files that the body reads
     models: Look | None = None  # the models that it runs
@@ -59,8 +59,17 @@ class Node:
         return self.tables[0].name
 
     @property
-    def description(self) -> str:
-        return f"One row is {self.tables[0].row}. {inspect.getdoc(self.body)}"
+    def asset_tables(self) -> list[Table]:
+        """The others are its private bookkeeping, and count as part of the first."""
+        return [self.tables[0], *(table for table in self.tables[1:] if table.public)]
+
+    @property
+    def reads(self) -> list[str]:
+        """The assets that it depends on."""
+        return list(dict.fromkeys(read.name for read in (*self.parents, *self.also_reads)))
+
+    def describe(self, table: Table) -> str:
+        return f"One row is {table.row}. {inspect.getdoc(self.body)}"
 
     @cached_property
     def code_version(self) -> str:

@@ -66,7 +66,7 @@ def _stored(workspace: Workspace) -> dict[str, tuple[str, int]]:
     return {month: (mark, count) for month, mark, count in workspace.warehouse.query(query).rows()}
 
 
-def stale_months(workspace: Workspace, node: Node) -> dict[str, str | None]:
+def _stale_months(workspace: Workspace, node: Node) -> dict[str, str | None]:
     """The months to write, each with its next fingerprint; None if it has lost all its posts."""
     sources = workspace.warehouse.query("SELECT month::VARCHAR, digest FROM source_months").rows()
     wanted = {month: digest(source, node.code_version) for month, source in sources}
@@ -83,9 +83,9 @@ def stale_months(workspace: Workspace, node: Node) -> dict[str, str | None]:
     monthly=True,
 )
 def raw_posts(step: Step) -> Result:
-    """Only the months whose posts changed are written again."""
-    stale, stored = stale_months(step.workspace, step.node), _stored(step.workspace)
-    months = sorted(stale.keys() & step.months)
+    """A run writes every month whose posts changed, whichever were chosen, and no other."""
+    stale, stored = _stale_months(step.workspace, step.node), _stored(step.workspace)
+    months = sorted(stale)
     counts = step.query(f"SELECT month::VARCHAR, count(*) FROM ({_MEMBERS}) GROUP BY 1", months)
     after = sorted(
         [(month, *state) for month, state in stored.items() if month not in months]
@@ -102,5 +102,4 @@ def raw_posts(step: Step) -> Result:
         facts={"posts": sum(count for _, _, count in after)},
         notes={"months written": len(months), "posts by month": {m: n for m, _, n in after}},
         months=months,
-        complete=len(months) == len(stale),
     )

@@ -22,7 +22,7 @@ from topology_recovery.assets.stages import stages
 from topology_recovery.assets.step import Step
 from topology_recovery.digests import file_checksum
 from topology_recovery.files import sync
-from topology_recovery.release.manifest import FILES, SHARING, build_manifest, content_id
+from topology_recovery.release.manifest import FILES, RUNS, SHARING, build_manifest, content_id
 from topology_recovery.resources.database import literal, quoted
 from topology_recovery.resources.tables import Table
 from topology_recovery.resources.workspace import Workspace
@@ -52,6 +52,7 @@ def current_release(workspace: Workspace) -> Path | None:
     RELEASE,
     group="release",
     parents=ANALYSES,
+    also_reads=list(PUBLIC_TABLES),
     settings=["study.synthetic", "report.exact_counts", "report.unpublished"],
     checks={"nothing_held_back": "No analysis is left out of the report to protect a few people."},
     needs_first_parent=False,
@@ -120,7 +121,7 @@ def _write(step: Step, folder: Path, manifest: dict[str, Any]) -> None:
 
 def _lineage(record: dict[str, Any]) -> dict[str, Any]:
     kept = ("fingerprint", "version", "shortfall", "warnings", "facts")
-    tracked = {"mlflow": record["notes"]["mlflow"]} if "mlflow" in record["notes"] else {}
+    tracked = {key: record["notes"][key] for key in ("mlflow", RUNS) if key in record["notes"]}
     return {key: record[key] for key in kept} | record["lineage"] | tracked
 
 

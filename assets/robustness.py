@@ -1,6 +1,7 @@
 """Section 4.4: do the findings hold under other projections, encoders and texts?"""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from topology_recovery.assets.experiments import (
     SECONDS_PER_LAYOUT_TEXT,
     about,
     inputs,
+    record_run,
+    runs_of,
     stored,
 )
 from topology_recovery.assets.node import Result, table_asset
@@ -39,6 +42,7 @@ from topology_recovery.assets.users import (
 from topology_recovery.digests import digest
 from topology_recovery.errors import ModelUnavailable
 from topology_recovery.progress import track
+from topology_recovery.release.manifest import RUNS
 from topology_recovery.resources.compute import as_finished
 from topology_recovery.resources.networks import Model
 from topology_recovery.resources.tables import Table
@@ -167,10 +171,15 @@ def robustness(step: Step) -> Result:
     users = read_users(step, "Validation")
     notes: dict[str, Any] = _costs(step)
     if step.experiment:
-        notes["mlflow"] = _run(step, step.experiment, users)
+        _run(step, step.experiment, users)
     with step.warehouse.connect():
         found = {experiment: _finished(step, experiment) for experiment in EXPERIMENTS}
     rows = [row for finished, _ in found.values() for row in finished]
+    parts = defaultdict(set)  # by row of the report, which gives the grid as one
+    for row in rows:
+        name = row["configuration"]
+        parts["umap_grid" if row["experiment"] == "umap_grid" else name].add(name)
+    notes[RUNS] = {name: runs_of(step, own) for name, own in parts.items()}
     return Result(
         {ROBUSTNESS: pl.DataFrame(rows) if rows else ()},
         facts={"not run": {experiment: waiting for experiment, (_, waiting) in found.items()}},
@@ -200,7 +209,7 @@ def _tasks(configurations: Iterable[Configuration]) -> Iterator[Task]:
             LOG.warning(f"Left as not run: {error}")
 
 
-def _run(step: Step, experiment: str, users: pl.DataFrame) -> str:
+def _run(step: Step, experiment: str, users: pl.DataFrame) -> None:
     from topology_recovery.release.plots import robustness_correlations
     from topology_recovery.validation.robustness import label_correlations
 
@@ -219,6 +228,7 @@ def _run(step: Step, experiment: str, users: pl.DataFrame) -> str:
                     for r in rows
                 }
             )
+        record_run(step, name, parent.url)
         return rows
 
     with (
@@ -242,7 +252,6 @@ def _run(step: Step, experiment: str, users: pl.DataFrame) -> str:
                 robustness_correlations(pl.DataFrame(rows)),
                 step.workspace.is_synthetic,
             )
-    return parent.url
 
 
 def _costs(step: Step) -> dict[str, str]:

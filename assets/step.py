@@ -1,8 +1,7 @@
 """What an asset's body works with."""
 
 import logging
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import SimpleNamespace
@@ -17,6 +16,7 @@ from topology_recovery.digests import digest
 from topology_recovery.errors import NotEnoughData
 from topology_recovery.fits import Arrays, fit_id
 from topology_recovery.progress import track
+from topology_recovery.resources.database import tables_in
 from topology_recovery.resources.encoder import EncoderResource
 from topology_recovery.resources.tables import Fit, Query, Record, Table
 from topology_recovery.resources.tracking import Tracking
@@ -29,9 +29,8 @@ LOG = logging.getLogger("topology_recovery")
 
 @dataclass
 class Step:
-    """A body sees only the settings and tables that its asset declares.
-
-    Anything else would be missing from the fingerprint, and a change to it would go unnoticed.
+    """`settings` and the queries refuse what the asset does not declare, which would be missing
+    from its fingerprint. `workspace` and `warehouse`, for caches and files, are not guarded.
     """
 
     node: Node
@@ -39,7 +38,6 @@ class Step:
     encoder: EncoderResource
     tracking: Tracking
     run_id: str
-    months: Sequence[str] = ()
     experiment: str | None = None  # the one of this asset's that the user started
     new_fit: Fit | None = None
 
@@ -57,11 +55,19 @@ class Step:
         return cast(Settings, visible)
 
     def sql(self, sql: str, *parameters: Any) -> Query:
-        hidden = (node for node in self.node.ancestors if node not in self.node.parents)
-        names = {table.name for node in hidden for table in node.tables}
-        if undeclared := names.intersection(re.findall(r"(?:FROM|JOIN)\s+(\w+)", sql)):
-            raise LookupError(f"{self.node.name} reads {undeclared} without declaring the parent")
+        if undeclared := self._hidden_tables & tables_in(sql):
+            raise LookupError(f"{self.node.name} reads {undeclared} without declaring it")
         return Query(sql, parameters)
+
+    @cached_property
+    def _hidden_tables(self) -> set[str]:
+        node = self.node
+        return {
+            table.name
+            for ancestor in node.ancestors
+            for table in ancestor.tables
+            if ancestor not in node.parents or (table.public and table.name not in node.reads)
+        }
 
     def query(self, sql: str, *parameters: Any) -> pl.DataFrame:
         return self.warehouse.query(*self.sql(sql, *parameters))

@@ -54,9 +54,14 @@ def tables_page() -> str:
         "warehouse's `cache.vectors`.",
     ]
     for node in NODES.values():
-        parents = ", ".join(parent.name for parent in node.parents) or "raw/"
+        parents = ", ".join(node.reads) or "raw/"
         parents = "every other asset" if node.name == "release" else parents
-        lines += ["", f"## {node.name}", "", f"{node.description} Made from {parents}."]
+        lines += [
+            "",
+            f"## {node.name}",
+            "",
+            f"{node.describe(node.tables[0])} Made from {parents}.",
+        ]
         for table in node.tables:
             title = "" if table.name == node.name else f"`{table.name}`: one row is {table.row}. "
             lines += ["", title + ("*Released.*" if table.public else "*Private.*"), ""]

@@ -1,8 +1,7 @@
 """The resources as Dagster sees them, with every setting offered in the launchpad."""
 
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
 
@@ -14,20 +13,18 @@ from topology_recovery.errors import PassingFault, StudyError, machine_fault
 from topology_recovery.resources.database import quoted
 from topology_recovery.resources.encoder import EncoderResource
 from topology_recovery.resources.liveness import alive, end_dead_runs, study_tag
-from topology_recovery.resources.tables import Staged
+from topology_recovery.resources.placement import Placement
 from topology_recovery.resources.tracking import Tracking
+from topology_recovery.resources.warehouse import Warehouse
 from topology_recovery.resources.workspace import Workspace, open_workspace
 from topology_recovery.settings import Settings
-from topology_recovery.study import STUDY_VARIABLE, Study
+from topology_recovery.study import Study
+from topology_recovery.wording import some
 
 NEEDS_USER_TAG = "topology_recovery/needs_user"  # on a run that a retry would not help
 _LENT: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
-
-
-def current_study() -> Study:
-    if STUDY_VARIABLE not in os.environ:
-        raise StudyError(f"Set {STUDY_VARIABLE} to a study, or use `topology-recovery ui DIR`.")
-    return Study.open(os.environ[STUDY_VARIABLE])
+# DuckDB lets no reader open a file that its own process is writing.
+_BEING_WRITTEN: dict[Study, Warehouse] = {}
 
 
 @contextmanager
@@ -50,27 +47,29 @@ def as_failure(
     message = str(error) if isinstance(error, StudyError) else str(machine_fault(error))
     if workspace:
         message = workspace.pseudonyms.masked(message, workspace.forgotten.users)
+        if workspace.overridden:
+            message += f" For this run, the launchpad sets {some(workspace.overridden)}."
     if not isinstance(error, PassingFault | OSError) and instance.has_run(run_id):
         instance.add_run_tags(run_id, {NEEDS_USER_TAG: "true"})
     return dg.Failure(message, allow_retries=False)
 
 
 class WarehouseIOManager(dg.IOManager):
-    """Commits an asset's tables with its fingerprint, and loads a table as a Polars frame."""
+    """Hands a table to anyone's asset as a Polars frame, without the writer's lease."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, placement: Placement) -> None:
+        self._placement = placement
 
-    def handle_output(self, context: dg.OutputContext, obj: Staged | None) -> None:
-        if obj is not None:  # None: the stored version is still current
-            self._workspace.commit(obj)
+    def handle_output(self, context: dg.OutputContext, obj: None) -> None:
+        """An asset commits its own tables, since they must appear together."""
 
     def load_input(self, context: dg.InputContext) -> pl.DataFrame:
-        table = quoted(context.asset_key.path[-1])
+        study, table = self._placement.study, quoted(context.asset_key.path[-1])
+        warehouse = _BEING_WRITTEN.get(study) or Warehouse(study.warehouse, read_only=True)
         if not context.has_asset_partitions:
-            return self._workspace.warehouse.query(f"FROM {table}")
+            return warehouse.query(f"FROM {table}")
         months = [list(context.asset_partition_keys)]
-        return self._workspace.warehouse.query(f"FROM {table} WHERE month::VARCHAR IN ?", months)
+        return warehouse.query(f"FROM {table} WHERE month::VARCHAR IN ?", months)
 
 
 def _overrides(model: BaseModel) -> dict[str, dg.Field]:
@@ -93,50 +92,58 @@ _ACCEPT_LOSS = dg.Field(
 )
 
 
-@dg.resource(
-    config_schema=_overrides(Settings()) | {"accept_loss": _ACCEPT_LOSS},
-    description="The study's folder. Settings given here override study.toml for one run.",
-)
-def study_resource(context: dg.InitResourceContext) -> Iterator[Workspace]:
-    if lent := _LENT.get():
-        with lent.warehouse.lingering():
-            yield lent
-        return
-    run_id, instance = str(context.run and context.run.run_id), context.instance
-    assert instance
+@contextmanager
+def _writing(placement: Placement, context: dg.InitResourceContext) -> Iterator[Workspace]:
+    run, instance = context.run, context.instance
+    assert run and instance
     overrides = dict(context.resource_config)
     accept_loss = overrides.pop("accept_loss", False)
     try:
-        study = current_study()
-        if instance.has_run(run_id):
-            instance.add_run_tags(run_id, study_tag(study))
-        with alive(study, run_id), open_workspace(study, overrides, accept_loss) as workspace:
+        study = placement.study
+        with ExitStack() as stack:
+            if placement.owns(run) and instance.has_run(run.run_id):
+                instance.add_run_tags(run.run_id, study_tag(study))
+                stack.enter_context(alive(study, run.run_id))
+            workspace = stack.enter_context(open_workspace(study, overrides, accept_loss))
             end_dead_runs(study, instance)
-            with workspace.warehouse.lingering():
-                yield workspace
+            yield workspace
     except StudyError as error:
-        raise as_failure(error, instance, run_id) from None
+        raise as_failure(error, instance, run.run_id) from None
 
 
-@dg.io_manager(required_resource_keys={"study"}, description="The study's warehouse.duckdb.")
-def warehouse_io_manager(context: dg.InitResourceContext) -> WarehouseIOManager:
-    return WarehouseIOManager(context.resources.study)
+def build_resources(placement: Placement) -> dict[str, dg.ResourceDefinition]:
+    study_key = placement.name("study")
 
+    @dg.resource(
+        config_schema=_overrides(Settings()) | {"accept_loss": _ACCEPT_LOSS},
+        description="The study's folder. Settings given here override study.toml for one run.",
+    )
+    def study(context: dg.InitResourceContext) -> Iterator[Workspace]:
+        lent = _LENT.get()
+        with nullcontext(lent) if lent else _writing(placement, context) as workspace:
+            _BEING_WRITTEN[workspace.study] = workspace.warehouse
+            try:
+                with workspace.warehouse.lingering():
+                    yield workspace
+            finally:
+                del _BEING_WRITTEN[workspace.study]
 
-@dg.resource(required_resource_keys={"study"}, description="Transformers on the best device.")
-def encoder_resource(context: dg.InitResourceContext) -> EncoderResource:
-    return EncoderResource(context.resources.study)
+    @dg.io_manager(description="Loads the tables of the study's warehouse.duckdb.")
+    def warehouse(_: dg.InitResourceContext) -> WarehouseIOManager:
+        return WarehouseIOManager(placement)
 
+    @dg.resource(required_resource_keys={study_key}, description="Transformers on the best device.")
+    def encoder(context: dg.InitResourceContext) -> EncoderResource:
+        return EncoderResource(getattr(context.resources, study_key))
 
-@dg.resource(required_resource_keys={"study"}, description="The study's MLflow store.")
-def tracking_resource(context: dg.InitResourceContext) -> Tracking:
-    workspace = context.resources.study
-    return Tracking(workspace.study, workspace.settings.ui.mlflow_port)
+    @dg.resource(required_resource_keys={study_key}, description="The study's MLflow store.")
+    def tracking(context: dg.InitResourceContext) -> Tracking:
+        workspace = getattr(context.resources, study_key)
+        return Tracking(workspace.study, workspace.settings.ui.mlflow_port)
 
-
-RESOURCES = {
-    "study": study_resource,
-    "io_manager": warehouse_io_manager,
-    "encoder": encoder_resource,
-    "tracking": tracking_resource,
-}
+    return {
+        study_key: study,
+        placement.name("warehouse"): warehouse,
+        placement.name("encoder"): encoder,
+        placement.name("tracking"): tracking,
+    }

@@ -1,5 +1,6 @@
 """The warehouse file's own tables, and how it is opened. Imports no Dagster, so `sql` is quick."""
 
+import re
 import time
 from functools import cache
 from pathlib import Path
@@ -68,6 +69,18 @@ def quoted(name: str) -> str:
 def literal(text: str) -> str:
     """For the statements that take no parameters, such as ATTACH and COMMENT."""
     return "'" + text.replace("'", "''") + "'"
+
+
+@cache
+def tables_in(query: str) -> frozenset[str]:
+    """The names that a query reads from, in lower case, by DuckDB's own parser."""
+    (tree,) = _parser().cursor().execute("SELECT json_serialize_sql(?)", [query]).fetchall()[0]
+    return frozenset(map(str.lower, re.findall(r'"table_name":"(\w+)"', tree)))
+
+
+@cache
+def _parser() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1})
 
 
 def text_columns(connection: duckdb.DuckDBPyConnection) -> list[tuple[str, str]]:

@@ -91,6 +91,10 @@ class Tracking:
         if self.server:
             self.link = os.environ.get(LINK_VARIABLE, "").rstrip("/") or self.server
 
+    def relinked(self, url: str) -> str:
+        """A run's stored address, on today's port or server."""
+        return f"{self.link}/#{url.partition('#')[2]}"
+
     def open(self) -> Any:
         """The client, on a store that exists and knows where the study now is."""
         if not self._client:

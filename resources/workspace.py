@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -26,7 +26,7 @@ from topology_recovery.resources.safeguards import (
 from topology_recovery.resources.tables import Record, Staged
 from topology_recovery.resources.warehouse import Warehouse
 from topology_recovery.settings import Settings
-from topology_recovery.settings_file import load_settings
+from topology_recovery.settings_file import dotted_keys, load_settings
 from topology_recovery.study import Study
 from topology_recovery.version_control import keep_out_of_git
 
@@ -42,6 +42,7 @@ class Workspace:
     pseudonyms: Pseudonyms
     records: dict[str, Record]
     accepts_loss: bool = False  # the user has confirmed that much of the input may be gone
+    overridden: Sequence[str] = ()  # the settings that this run does not take from study.toml
     _seen: dict[object, Any] = field(default_factory=dict)
 
     def once(self, look: Callable[["Workspace"], T]) -> T:
@@ -133,7 +134,7 @@ def open_workspace(
         warehouse = Warehouse(study.warehouse)
         warehouse.prepare()
         workspace = _workspace(study, warehouse, load_settings(study.settings_file, overrides))
-        workspace.accepts_loss = accept_loss
+        workspace.accepts_loss, workspace.overridden = accept_loss, dotted_keys(overrides or {})
         study.key_file.chmod(0o600)
         keep_out_of_git(study.folder, _named_private_files(study, workspace.settings))
         workspace.uphold_safeguards()

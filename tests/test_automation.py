@@ -14,13 +14,19 @@ from helpers import COMMAND, configure, history, write_dump
 
 from topology_recovery.assets import automation
 from topology_recovery.cli.run import refresh
-from topology_recovery.definitions import defs
+from topology_recovery.definitions import build_definitions, defs
+from topology_recovery.errors import StudyError
 from topology_recovery.resources import liveness
 from topology_recovery.resources.dagster_resources import NEEDS_USER_TAG
 from topology_recovery.resources.liveness import alive, end_dead_runs, study_tag
+from topology_recovery.settings_file import load_settings
 from topology_recovery.study import STUDY_VARIABLE, Study
 
 STATUS = dg.DagsterRunStatus
+new_files, retry_passing_faults = map(
+    defs.resolve_sensor_def, ["new_files", "retry_passing_faults"]
+)
+monthly_refresh = defs.resolve_schedule_def("monthly_refresh")
 
 
 @pytest.fixture
@@ -40,7 +46,7 @@ def test_the_sensor_waits_for_a_file_to_stop_growing(study, instance, monkeypatc
 
     def starts_a_run(after):
         clock[0] += after
-        return isinstance(automation.new_files(context), dg.RunRequest)
+        return isinstance(new_files(context), dg.RunRequest)
 
     assert not starts_a_run(0) and not starts_a_run(100)
     for posts in (10, 20):
@@ -55,11 +61,11 @@ def test_the_sensor_waits_for_a_file_to_stop_growing(study, instance, monkeypatc
     assert not starts_a_run(1) and not starts_a_run(100)
 
 
-def test_the_schedule_covers_every_month_unless_a_file_is_being_copied(study, instance):
+def test_the_schedule_starts_a_run_unless_a_file_is_being_copied(study, instance):
     write_dump(study.raw / "a.json", history("ann"))
-    assert isinstance(automation.monthly_refresh(), dg.SkipReason)
+    assert isinstance(monthly_refresh(), dg.SkipReason)
     configure(study, operations={"settle_seconds": 0})
-    assert "2005-06-01" in automation.monthly_refresh().tags.values()
+    assert isinstance(monthly_refresh(), dg.RunRequest)
 
 
 @pytest.mark.parametrize(
@@ -73,8 +79,36 @@ def test_the_schedule_covers_every_month_unless_a_file_is_being_copied(study, in
 )
 def test_only_the_daemons_passing_faults_are_retried(instance, tags, retried):
     add_run(instance, STATUS.FAILURE, **tags)
-    answer = automation.retry_passing_faults(dg.build_sensor_context(instance=instance))
+    answer = retry_passing_faults(dg.build_sensor_context(instance=instance))
     assert isinstance(answer, dg.RunRequest) == retried
+
+
+def test_correcting_a_setting_repeats_the_failed_refresh(study, instance):
+    def asks():
+        return retry_passing_faults(dg.build_sensor_context(instance=instance))
+
+    configure(study, operations={"settle_seconds": 0})
+    add_run(instance, STATUS.FAILURE, **monthly_refresh().tags, **{NEEDS_USER_TAG: "true"})
+    one_asset = dg.DagsterRun(
+        "refresh",
+        status=STATUS.SUCCESS,
+        tags=study_tag(study),
+        asset_selection={dg.AssetKey("cohort")},
+    )
+    instance.add_run(one_asset)
+    assert isinstance(asks(), dg.SkipReason)
+    configure(study, operations={"settle_seconds": 0}, behavior={"year": 2020})
+    add_run(instance, STATUS.FAILURE, **asks().tags, **{NEEDS_USER_TAG: "true"})
+    assert isinstance(asks(), dg.SkipReason)
+
+
+@pytest.mark.parametrize("line", ["0 24 5 * *", "0 3 30 2 *", "0 0 3 5 * *", "monthly"])
+def test_a_wrong_cron_line_is_named_and_leaves_the_definitions_whole(study, line):
+    study.settings_file.write_text(f'[operations]\nschedule = "{line}"')
+    with pytest.raises(StudyError, match=r"operations\.schedule"):
+        load_settings(study.settings_file)
+    (schedule,) = build_definitions(study.folder).schedules
+    assert schedule.cron_schedule == "0 3 5 * *"
 
 
 def test_a_dead_run_is_ended_and_a_live_one_is_not(study, instance):
@@ -104,7 +138,7 @@ def test_other_teams_runs_are_left_alone(study, instance, monkeypatch, tmp_path)
         instance.report_engine_event("Working.", run)
     configure(study, operations={"settle_seconds": 0})
     write_dump(study.raw / "a.json", history("ann"))
-    assert automation.new_files(dg.build_sensor_context(instance=instance)).tags
+    assert new_files(dg.build_sensor_context(instance=instance)).tags
     ended = [instance.get_run_by_id(run.run_id).is_failure for run in runs]
     assert ended == [False, False, False, True]
 
@@ -113,7 +147,7 @@ def test_a_dangling_link_starts_a_run_that_can_report_it(study, instance):
     configure(study, operations={"settle_seconds": 0})
     (study.raw / "disk").symlink_to("/nowhere")
     context = dg.build_sensor_context(instance=instance)
-    answers = [type(automation.new_files(context)) for _ in range(2)]
+    answers = [type(new_files(context)) for _ in range(2)]
     assert answers == [dg.RunRequest, dg.SkipReason]
 
 
@@ -128,8 +162,11 @@ def test_old_posts_fail_the_freshness_check(study, instance):
     ]
 
 
-def test_the_real_daemon_publishes_a_dropped_file_and_reports_a_broken_one(study, tmp_path):
-    hook = [sys.executable, "-c", "import sys; open('notice.json', 'w').write(sys.stdin.read())"]
+def test_the_real_daemon_publishes_a_dropped_file_and_reports_a_broken_one_and_a_typo(
+    study, tmp_path
+):
+    hook = [sys.executable, "-c", "print(input(), file=open('notices', 'a'))"]
+    notices = study.folder / "notices"
     configure(study, operations={"settle_seconds": 0, "on_failure": hook})
     (study.raw / "a.zst").write_bytes(b"\x28\xb5\x2f\xfd")
     environment = {STUDY_VARIABLE: str(study.folder), "DAGSTER_HOME": str(study.dagster_home)}
@@ -160,12 +197,15 @@ def test_the_real_daemon_publishes_a_dropped_file_and_reports_a_broken_one(study
 
     try:
         wait_for(lambda: "Launching run" in log.read_text() and has_failed())
+        settings = study.settings_file.read_text()
+        study.settings_file.write_text(settings + "\n[topology")
         write_dump(study.raw / "a.zst", history("ann", posts=5))
-        notice = study.folder / "notice.json"
-        wait_for(lambda: study.all_releases() and notice.exists() and notice.stat().st_size)
+        wait_for(lambda: notices.exists() and "TOML" in notices.read_text())
+        study.settings_file.write_text(settings)
+        wait_for(study.all_releases)
     finally:
         os.killpg(daemon.pid, signal.SIGKILL)
         daemon.wait()
-    told = json.loads(notice.read_text())
-    assert "a.zst is truncated" in told["message"] and told["asset"] == "source_files"
-    assert not told["will_retry"]
+    broken, typo, *_ = map(json.loads, notices.read_text().splitlines())
+    assert "a.zst is truncated" in broken["message"] and broken["asset"] == "source_files"
+    assert "study.toml is not valid TOML" in typo["message"] and not broken["will_retry"]

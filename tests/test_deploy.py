@@ -296,7 +296,7 @@ def test_the_study_s_own_store_and_its_read_only_ui(study, tmp_path, monkeypatch
         finally:
             ui.send_signal(signal.SIGINT)  # it stops its servers
             ui.wait(60)
-    assert "daemon" not in (study.dagster_home / "ui.log").read_text().lower()
+    assert "daemon" not in (study.dagster_home / "ui-read-only.log").read_text().lower()
     assert first.client.get_run(first.id).info.lifecycle_stage == "active"
     assert first.client.get_run(dead.id).info.status == "RUNNING"
 

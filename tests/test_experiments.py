@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -10,8 +11,9 @@ from topology_recovery.cli.main import Experiment
 from topology_recovery.cli.run import refresh
 from topology_recovery.definitions import defs
 from topology_recovery.errors import StudyError
+from topology_recovery.resources.instance import open_instance
 from topology_recovery.resources.tracking import Tracking
-from topology_recovery.study import STUDY_VARIABLE, Study
+from topology_recovery.study import Study
 from topology_recovery.synthetic.corpus import write_corpus
 from topology_recovery.text.fine_tuning import fine_tune_and_predict
 from topology_recovery.validation import robustness
@@ -110,6 +112,15 @@ def test_other_spaces_and_an_encoder_out_of_reach(small, tiny_bert):
     assert r[str(tiny_bert)] == r["label sentences withheld"] != r["label sentences kept"]
     assert "PCA, 95% of variance" in r
     assert records(small)["robustness"]["facts"]["not run"]["encoders"] == ["./no/such/model"]
+    # Each row is traced to the run that computed it, and not to the last that gathered them.
+    with open_instance(small) as instance:
+        jobs = {run.run_id: run.job_name for run in instance.get_runs()}
+    for row, job in (("pca-95-of-variance", "pca"), ("label-sentences-kept", "label_text")):
+        explained = cli("explain", small.folder, f"robustness.{row}.lp").stdout
+        (line,) = explained.split("Experiments, computed by\n")[1].split("\n\n")[0].splitlines()
+        run_id, tracked = re.search(r"Dagster (\S+), MLflow .*/runs/(\w+)", line).groups()
+        assert jobs[run_id] == f"experiment_{job}" and explained.count("#/experiments") == 1
+        assert Tracking(small, 0).open().get_run(tracked).info.run_name == job
 
 
 def test_the_fine_tuned_row_appears_once_it_has_run(small):
@@ -132,9 +143,3 @@ def test_fine_tuning_learns(tiny_bert):
         str(tiny_bert), None, texts, labels, ["sun 777", "fog 777"], epochs=6, learning_rate=0.01
     )
     assert sun > 0.8 and fog < 0.2
-
-
-def test_a_job_starts_its_experiment_and_publishes(small, monkeypatch):
-    monkeypatch.setenv(STUDY_VARIABLE, str(small.folder))
-    assert defs.resolve_job_def("experiment_pca").execute_in_process().success
-    assert len(small.all_releases()) == 2 and len(query(small, "FROM robustness")) == 6

@@ -1,18 +1,21 @@
 """Fingerprints, and the graph as Dagster's UI runs it."""
 
+import re
 import shutil
+from collections import defaultdict
 
 import dagster as dg
-import polars as pl
 import pytest
-from helpers import computed_by, configure, query, records, write_variables
+from helpers import computed_by, configure, history, query, records, write_dump, write_variables
 
 from topology_recovery.assets.code_version import modules_behind
 from topology_recovery.assets.graph import NODES
+from topology_recovery.assets.release import PUBLIC_TABLES
+from topology_recovery.assets.step import Step
 from topology_recovery.cli.run import refresh
 from topology_recovery.definitions import REFRESH, defs
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.dagster_resources import RESOURCES
+from topology_recovery.resources.database import tables_in
 from topology_recovery.resources.encoder import EncoderResource
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import STUDY_VARIABLE, Study
@@ -32,7 +35,10 @@ def materialize(study, monkeypatch, name, overrides=None, **options):
 def test_every_asset_says_what_one_row_is():
     dg.Definitions.validate_loadable(defs)
     specs = defs.resolve_all_asset_specs()
-    assert {spec.key.to_user_string() for spec in specs} == set(NODES)
+    assert {spec.key.to_user_string() for spec in specs} == {
+        *NODES,
+        *(t.name for t in PUBLIC_TABLES),
+    }
     assert all(
         s.description.startswith("One row is") and s.metadata["dagster/column_schema"]
         for s in specs
@@ -64,13 +70,43 @@ def test_a_setting_recomputes_what_reads_it_and_stops_where_results_hold(demo_co
     assert len(demo_copy.all_releases()) == 2
 
 
-def test_computing_everything_again_gives_the_same_release(demo_copy):
+def test_computing_everything_again_gives_the_same_release_and_reads_what_the_graph_shows(
+    demo_copy, monkeypatch
+):
+    read, sql, record = defaultdict(set), Step.sql, Step.record
+
+    def noted_sql(step, text, *parameters):
+        read[step.node.name] |= tables_in(text)
+        return sql(step, text, *parameters)
+
+    def noted_record(step, parent):
+        read[step.node.name].add(parent.name)
+        return record(step, parent)
+
+    monkeypatch.setattr(Step, "sql", noted_sql)
+    monkeypatch.setattr(Step, "record", noted_record)
     before = {name: record["version"] for name, record in records(demo_copy).items()}
     with open_workspace(demo_copy) as workspace:
         workspace.warehouse.execute("DELETE FROM meta.assets; DELETE FROM meta.fits")
         workspace.warehouse.execute("DROP TABLE raw_posts")
     refresh(demo_copy)
     assert {name: record["version"] for name, record in records(demo_copy).items()} == before
+    read["release"] |= {table.name for table in PUBLIC_TABLES}  # it copies them whole
+    graph = defs.resolve_asset_graph()
+    assets = {key.to_user_string() for key in graph.get_all_asset_keys()}
+    differences = {}
+    for name, node in NODES.items():
+        edges = {key.to_user_string() for key in graph.get(dg.AssetKey(name)).parent_keys}
+        differences[name] = edges ^ (read[name] & assets - {table.name for table in node.tables})
+    assert {name: wrong for name, wrong in differences.items() if wrong} == {}
+
+
+@pytest.mark.parametrize(
+    "text", ["select * from raw_posts", 'FROM stages, "Raw_Posts"', "FROM group_flow"]
+)
+def test_a_query_of_an_undeclared_table_is_refused(text):
+    with pytest.raises(LookupError, match="without declaring"):
+        Step(NODES["patterns"], None, None, None, "run").sql(text)
 
 
 def test_a_deleted_release_is_written_again(demo_copy):
@@ -93,6 +129,18 @@ def test_an_out_of_date_ancestor_is_named_and_never_read(demo_copy, monkeypatch)
         materialize(demo_copy, monkeypatch, "topological_features", {"topology": {"neighbors": 20}})
 
 
+def test_a_wrong_value_blames_the_launchpad_and_not_the_file(study, monkeypatch):
+    for overrides, blame in [
+        ({"topology": {"seeds": 0}}, "correct the launchpad's settings"),
+        ({"behavior": {"variables": "none.csv"}}, r"the launchpad sets behavior\.variables"),
+    ]:
+        write_dump(study.raw / "a.json", history("ann"))
+        refresh(study, ["behavior_period"])
+        with pytest.raises(Exception) as raised:
+            materialize(study, monkeypatch, "behavior_groups", overrides)
+        assert re.search(blame, str(raised.value.__cause__ or raised.value))
+
+
 def test_the_launchpad_overrides_a_setting_for_one_run(demo_copy, monkeypatch):
     materialize(demo_copy, monkeypatch, "stages", {"behavior": {"stages": 3}})
     assert query(demo_copy, "SELECT max(stage) FROM stages").item() == 3
@@ -100,15 +148,6 @@ def test_the_launchpad_overrides_a_setting_for_one_run(demo_copy, monkeypatch):
     refresh(demo_copy)
     assert query(demo_copy, "SELECT max(stage) FROM stages").item() == 6
     assert len(demo_copy.all_releases()) == 1
-
-
-def test_a_users_own_asset_gets_a_table_as_a_frame(demo_copy, monkeypatch):
-    @dg.asset
-    def mine(cohort: pl.DataFrame) -> None:
-        assert cohort.shape == (216, 3)
-
-    monkeypatch.setenv(STUDY_VARIABLE, str(demo_copy.folder))
-    assert dg.materialize([mine, dg.AssetSpec("cohort")], resources=RESOURCES).success
 
 
 def test_ready_made_variables_need_no_model_and_results_ignore_the_key(tmp_path, monkeypatch):

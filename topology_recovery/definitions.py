@@ -1,33 +1,60 @@
-"""The Dagster code location. The CLI and the UI both run these assets."""
+"""A study as Dagster definitions. The CLI, the UI and a team's deployment run the same assets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import dagster as dg
 
-from topology_recovery.assets import automation
-from topology_recovery.assets.automation import REFRESH
-from topology_recovery.assets.experiments import EXPERIMENT_TAG
+from topology_recovery.assets.automation import build_automation
 from topology_recovery.assets.graph import EXPERIMENTS, NODES
-from topology_recovery.assets.materialize import as_dagster_asset
-from topology_recovery.resources.dagster_resources import RESOURCES
+from topology_recovery.assets.materialize import as_dagster_assets
+from topology_recovery.assets.node import Node
+from topology_recovery.resources.dagster_resources import build_resources
+from topology_recovery.resources.placement import EXPERIMENT, REFRESH, Placement
 
-defs = dg.Definitions(
-    assets=[as_dagster_asset(node) for node in NODES.values()],
-    jobs=[
-        dg.define_asset_job(REFRESH, description="Bring every table and the release up to date."),
-        *(
-            dg.define_asset_job(
-                f"experiment_{name}",
-                dg.AssetSelection.assets(node.name).downstream(),
-                description=f"{node.experiments[name]} The asset {node.name} has an estimate for "
-                "this study in its metadata.",
-                run_tags={EXPERIMENT_TAG: name},
-            )
-            for name, node in EXPERIMENTS.items()
+
+def build_definitions(study: Path | str, key_prefix: str | Sequence[str] = ()) -> dg.Definitions:
+    """The assets, jobs, schedule and sensors of the study in this folder, to merge with your own.
+
+    They bring no default IO manager and no executor. `key_prefix` goes before each asset's key
+    and each other name, so that several studies can stand side by side.
+    """
+    prefix = [key_prefix] if isinstance(key_prefix, str) else key_prefix
+    return _definitions(Placement(Path(study).expanduser().absolute(), tuple(filter(None, prefix))))
+
+
+def _definitions(placement: Placement) -> dg.Definitions:
+    def job(name: str, nodes: list[Node], description: str) -> Any:
+        return dg.define_asset_job(
+            placement.name(name),
+            [placement.key(table.name) for node in nodes for table in node.asset_tables],
+            description=description,
+            # A process per asset would cost seconds each, and a study has one writer anyway.
+            executor_def=dg.in_process_executor,
+        )
+
+    nodes = list(NODES.values())
+    jobs = [job(REFRESH, nodes, "Bring every table and the release up to date.")] + [
+        job(
+            EXPERIMENT + name,
+            [later for later in nodes if node in (later, *later.ancestors)],
+            f"{node.experiments[name]} The asset {node.name} has an estimate for this study in "
+            "its metadata.",
+        )
+        for name, node in EXPERIMENTS.items()
+    ]
+    return dg.Definitions.merge(
+        dg.Definitions(
+            assets=[as_dagster_assets(node, placement) for node in nodes],
+            jobs=jobs,
+            resources=build_resources(placement),
         ),
-    ],
-    asset_checks=[automation.recent_posts],
-    schedules=[automation.monthly_refresh],
-    sensors=[automation.new_files, automation.retry_passing_faults, automation.failure_notice],
-    resources=RESOURCES,
-    # A process per asset would cost seconds each, and a study has one writer anyway.
-    executor=dg.in_process_executor,
+        build_automation(placement),
+    )
+
+
+# The study that TOPOLOGY_RECOVERY_STUDY names, in a deployment of its own.
+defs = dg.Definitions.merge(
+    _definitions(Placement()), dg.Definitions(executor=dg.in_process_executor)
 )

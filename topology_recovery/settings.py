@@ -4,11 +4,12 @@ The descriptions here are the comments in a new `study.toml` and the help in Dag
 """
 
 import re
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 # The mental-health communities of Low et al. 2020, apart from r/SuicideWatch.
 SUPPORT_COMMUNITIES = [
@@ -311,7 +312,6 @@ class Report(Section):
 class Operations(Section):
     schedule: str = Field(
         "0 3 5 * *",
-        pattern=r"^(\S+ ){4}\S+$",
         description="When the daemon refreshes, as a cron line in UTC. Read when it starts.",
     )
     settle_seconds: int = Field(
@@ -329,6 +329,16 @@ class Operations(Section):
     fresh_within_days: int | None = Field(
         None, ge=1, description="Warn when the newest post is older than this. Default: never."
     )
+
+    @field_validator("schedule")
+    @classmethod
+    def _is_cron(cls, line: str) -> str:
+        try:
+            # With six fields, the first would be seconds, which Dagster does not have.
+            CronSim(line if len(line.split()) == 5 else "", datetime.now(UTC))
+        except CronSimError as error:
+            raise ValueError(f"{error}. Write minute, hour, day, month and weekday") from None
+        return line
 
 
 class Compute(Section):

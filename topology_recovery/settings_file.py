@@ -48,8 +48,19 @@ def parse_settings(
     try:
         return Settings.model_validate(_merge(_merge(preset, values), overrides))
     except ValidationError as error:
+        if overrides:
+            parse_settings(values, source)  # raises if the mistake is there without them
+            source = "the launchpad's settings"
         problems = "\n".join(f"  {_explain(problem)}" for problem in error.errors())
         raise StudyError(f"Please correct {source}:\n{problems}") from None
+
+
+def dotted_keys(overrides: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{name}.{key}" if key else name
+        for name, section in overrides.items()
+        for key in (section if isinstance(section, Mapping) else [None])
+    ]
 
 
 def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

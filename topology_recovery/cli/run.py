@@ -7,13 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from topology_recovery.assets.experiments import EXPERIMENT_TAG
 from topology_recovery.assets.freshness import plan
 from topology_recovery.assets.graph import select
 from topology_recovery.assets.node import Node, with_ancestors
-from topology_recovery.assets.posts import raw_posts, stale_months
 from topology_recovery.assets.release import current_release
-from topology_recovery.assets.sources import raw_files, source_files
+from topology_recovery.assets.sources import raw_files
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.checksums import stored_stamps
 from topology_recovery.resources.instance import open_instance
@@ -68,10 +66,7 @@ def current(study: Study, *nodes: Node, may_be_empty: bool = False) -> Iterator[
 
 def bring_up_to_date(workspace: Workspace, targets: Sequence[Node]) -> bool:
     """Returns whether there was work."""
-    if source_files in (work := plan(targets, workspace)):
-        # In a run of its own, so that the next can name only the months that changed.
-        materialize(workspace, [source_files])
-    materialize(workspace, list(plan(targets, workspace)))
+    materialize(workspace, work := list(plan(targets, workspace)))
     return bool(work)
 
 
@@ -81,24 +76,22 @@ def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | N
         return
     import dagster as dg
 
-    from topology_recovery.assets.materialize import MONTHS, range_tags
-    from topology_recovery.definitions import REFRESH, defs
+    from topology_recovery.definitions import defs
     from topology_recovery.resources.dagster_resources import lending
+    from topology_recovery.resources.placement import EXPERIMENT, REFRESH
 
-    tags = study_tag(study) | ({EXPERIMENT_TAG: experiment} if experiment else {})
-    if raw_posts in nodes:
-        months = list(stale_months(workspace, raw_posts)) or [str(MONTHS.get_last_partition_key())]
-        tags |= range_tags(months)
+    job = defs.resolve_job_def(EXPERIMENT + experiment if experiment else REFRESH)
+    keys = [dg.AssetKey(table.name) for node in nodes for table in node.asset_tables]
     with open_instance(study) as instance:
         end_dead_runs(study, instance)
         if not nodes:
             return
         with alive(study, run_id := str(uuid.uuid4())), lending(workspace):
             try:
-                defs.resolve_job_def(REFRESH).execute_in_process(
+                job.execute_in_process(
                     instance=instance,
-                    asset_selection=[dg.AssetKey(node.name) for node in nodes],
-                    tags=tags,
+                    asset_selection=keys,
+                    tags=study_tag(study),
                     run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
                     run_id=run_id,
                 )

@@ -24,6 +24,11 @@ def _is_served(port: int) -> bool:
         return probe.connect_ex((HOST, port)) == 0
 
 
+def _free_port() -> int:
+    with socket.create_server((HOST, 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
 @contextmanager
 def _server(
     arguments: list[str], environment: Mapping[str, str], log: Path
@@ -67,6 +72,10 @@ def serve(study: Study, dagster_port: int | None, read_only: bool = False) -> No
     tracking = Tracking(study, ports["MLflow"])
     commands = _commands(tracking, read_only)
     for name in commands:
+        # A reviewer's UI moves aside, so that it can run beside the team's.
+        may_move = read_only and not (name == "Dagster" and dagster_port)
+        if may_move and _is_served(ports[name]):
+            ports[name] = _free_port()
         if _is_served(port := ports[name]):
             raise StudyError(f"Port {port} is in use. Set ui.{name.lower()}_port in study.toml.")
     study.prepare()
@@ -79,7 +88,8 @@ def serve(study: Study, dagster_port: int | None, read_only: bool = False) -> No
         "DAGSTER_HOME": str(instance_home(study)),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
-    logs = {"Dagster": study.dagster_home / "ui.log", "MLflow": study.mlflow_home / "ui.log"}
+    log = "ui-read-only.log" if read_only else "ui.log"
+    logs = {"Dagster": study.dagster_home / log, "MLflow": study.mlflow_home / log}
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     print("Starting. Press Ctrl+C to stop.", flush=True)

@@ -14,6 +14,7 @@ from topology_recovery.study import FORMAT_VERSION
 FILES = ("results.duckdb", "report.html", "manifest.json")
 WITHDRAWN = "withdrawn.json"  # in place of results.duckdb
 LISTS_MATCH = "lists_match"  # a check on private lists, so its message stays out of the report
+RUNS = "experiment runs"  # in an asset's lineage: by row of the report, the runs that computed it
 LIBRARIES = (
     "dagster", "duckdb", "gudhi", "matplotlib", "mlflow", "numba", "numpy", "polars", "py3langid",
     "scikit-learn", "scipy", "tokenizers", "torch", "transformers", "umap-learn", "vaderSentiment",

@@ -7,7 +7,7 @@ from typing import Any
 
 from topology_recovery.errors import StudyError
 from topology_recovery.explorer.release import Release
-from topology_recovery.release.manifest import Number, ancestry, software_of
+from topology_recovery.release.manifest import RUNS, Number, ancestry, software_of
 from topology_recovery.review.opening import heading, numbers_of
 from topology_recovery.review.values import flattened, shown
 from topology_recovery.wording import some, titled
@@ -47,11 +47,26 @@ def _trace(manifest: Mapping[str, Any], name: str, number: Number) -> Iterator[s
     described = [line for name, asset in assets.items() for line in _asset(name, asset)]
     yield from titled("Assets, nearest first", described)
     yield from titled("Dagster runs", _grouped({n: a["dagster_run_id"] for n, a in assets.items()}))
+    yield from titled("Experiments, computed by", _experiment_runs(assets, name))
     versions = {
         name: ", ".join(map(" ".join, software_of(manifest, name).items())) for name in assets
     }
     yield from titled("Software", _grouped(versions))
     yield from titled("Input files, by SHA-256", _input_files(manifest, assets))
+
+
+def _experiment_runs(assets: Mapping[str, Any], number: str) -> list[str]:
+    """Those of the number's own row of the report. A plot or a sentence may draw on all."""
+    from topology_recovery.release.numbers import slug
+
+    runs = {row: own for asset in assets.values() for row, own in asset.get(RUNS, {}).items()}
+    if len(parts := number.split(".")) == 3:
+        runs = {row: own for row, own in runs.items() if slug(row) == parts[1]}
+    return [
+        f"{row}: " + ", ".join(f"{tool} {where}" for tool, where in run.items() if where)
+        for row, own in runs.items()
+        for run in own
+    ]
 
 
 def _grouped(values: Mapping[str, str]) -> list[str]:

@@ -1,0 +1,62 @@
+"""The example of docs/dagster.md, in a team's deployment with a process per step."""
+
+import os
+import pickle
+import re
+import subprocess
+from pathlib import Path
+
+import dagster as dg
+from helpers import query, write_variables
+from servers import PATH
+
+from topology_recovery.definitions import build_definitions
+from topology_recovery.resources.liveness import STUDY_TAG
+from topology_recovery.study import Study
+
+PAGE = Path(__file__).parents[1] / "docs/dagster.md"
+
+
+def two_studies(folder):
+    studies = []
+    for name, users in (("reddit", 6), ("forum", 4)):
+        studies.append(Study.create(folder / f"{name}-study", {"behavior": {"variables": "v.csv"}}))
+        write_variables(studies[-1].folder / "v.csv", users=users, windows=2)
+    return studies
+
+
+def test_a_teams_asset_reads_a_table_under_their_executor_and_io_manager(tmp_path):
+    reddit, forum = two_studies(tmp_path)
+    (example,) = re.findall(r"(?s)```python\n(.*?)```", PAGE.read_text("utf-8"))
+    (tmp_path / "team.py").write_text(example)
+    (home := tmp_path / "home").mkdir()
+    (home / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
+    selection = ["--select", "*group_sizes", "--partition", "2020-01-01"]
+    done = subprocess.run(
+        ["dagster", "asset", "materialize", "-f", "team.py", *selection],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": PATH, "DAGSTER_HOME": str(home)},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0 and "multiprocess executor" in done.stderr, done.stderr[-3000:]
+    sizes = pickle.loads((tmp_path / "team-storage/group_sizes").read_bytes())
+    assert sizes.rows() == [("deterioration", 3), ("recovery", 3)]
+    assert len(query(reddit, "FROM behavior_groups")) == 6 and not forum.warehouse.exists()
+
+
+def test_two_studies_and_an_asset_on_both_run_in_one_process(tmp_path):
+    @dg.asset(ins={name: dg.AssetIn([name, "behavior_groups"]) for name in ("reddit", "forum")})
+    def sizes(reddit, forum):
+        return len(reddit), len(forum)
+
+    reddit, forum = two_studies(tmp_path)
+    job = dg.define_asset_job("both", dg.AssetSelection.assets(sizes).upstream())
+    defs = dg.Definitions.merge(
+        build_definitions(reddit.folder, "reddit"),
+        build_definitions(forum.folder, ["forum"]),
+        dg.Definitions(assets=[sizes], jobs=[job]),
+    )
+    dg.Definitions.validate_loadable(defs)
+    result = defs.resolve_job_def("both").execute_in_process()
+    assert result.output_for_node("sizes") == (6, 4) and not result.dagster_run.tags.get(STUDY_TAG)
