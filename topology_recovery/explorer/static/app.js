@@ -9,22 +9,44 @@ import { personView } from "./person.js";
 import { progressionView } from "./progression.js";
 import { CHECK_EVERY_MS, askServer, differs, isRevoked } from "./served.js";
 import { stageView } from "./stages.js";
-import { SELECTIONS, address, forgetAnswers, load, personInView, replaceState, state, update } from "./state.js";
+import {
+  SELECTIONS,
+  address,
+  forgetAnswers,
+  load,
+  personInView,
+  replaceState,
+  state,
+  update,
+} from "./state.js";
 import { validationView } from "./validation.js";
 
-const TABS = { behavior: "Behaviour", cohort: "Trajectories", person: "Person", validation: "Validation" };
+const TABS = {
+  behavior: "Behaviour",
+  cohort: "Trajectories",
+  person: "Person",
+  validation: "Validation",
+};
 const RESET = { ...SELECTIONS, choice: null };
-const [header, main, problem] = ["header", "main", "problem"].map((id) => document.getElementById(id));
-let library = { releases: [] }, confirmedAt = 0; // the server's last answer, and when it came
-let latestDraw = 0, latestCheck = 0, latestAnswered = 0; // serial numbers, by which a late answer is dropped
+const [header, main, problem] = ["header", "main", "problem"].map((id) =>
+  document.getElementById(id),
+);
+let library = { releases: [] },
+  confirmedAt = 0; // the server's last answer, and when it came
+let latestDraw = 0,
+  latestCheck = 0,
+  latestAnswered = 0; // serial numbers, by which a late answer is dropped
 let lastPerson = {}; // for a return to the person's tab
 
-const whole = (data, keys, draw) => ({ views: { whole: [keys, () => (data.missing ? missing(data.missing) : draw())] } });
+const whole = (data, keys, draw) => ({
+  views: { whole: [keys, () => (data.missing ? missing(data.missing) : draw())] },
+});
 
 /** Each tab gives its views: the parts of the state that one reads, and how to draw it. */
 const LOADERS = {
   async behavior(now) {
-    const { choice, pattern } = now, data = await load("behavior", { choice });
+    const { choice, pattern } = now,
+      data = await load("behavior", { choice });
     if (data.missing) return whole(data, []);
     const [source, target] = now.transition?.split("-") ?? [];
     const [aligned, transition] = await Promise.all([
@@ -46,7 +68,9 @@ const LOADERS = {
   },
   async person(now) {
     const { user, seed, choice } = now;
-    const data = user ? await load("person", { user, seed, choice }) : { missing: "Choose a person under Trajectories, or from a pattern under Behaviour." };
+    const data = user
+      ? await load("person", { user, seed, choice })
+      : { missing: "Choose a person under Trajectories, or from a pattern under Behaviour." };
     const stages = data.windows?.length ? (await load("behavior", { choice })).stages : [];
     return whole(data, ["user", "seed"], () => personView(data, stages, now, library.show_text));
   },
@@ -58,21 +82,40 @@ const LOADERS = {
 
 function drawHeader(now, toml) {
   const release = library.releases.find(({ id }) => id === now.release);
-  const names = Object.fromEntries(library.releases.map(({ id, created_at: at }) => [id, `${id} (${at.slice(0, 10)})`]));
-  const paste = () => openDialog("Keep these settings", hint("Put these keys in the [behavior] section of study.toml, and run the study."),
-    h("textarea", { readonly: true, "aria-label": "Settings" }, toml));
+  const names = Object.fromEntries(
+    library.releases.map(({ id, created_at: at }) => [id, `${id} (${at.slice(0, 10)})`]),
+  );
+  const paste = () =>
+    openDialog(
+      "Keep these settings",
+      hint("Put these keys in the [behavior] section of study.toml, and run the study."),
+      h("textarea", { readonly: true, "aria-label": "Settings" }, toml),
+    );
   document.body.dataset.synthetic = Boolean(release?.synthetic);
-  header.replaceChildren(...[
-    h("h1", {}, "topology-recovery"), h("nav", {}, buttons(TABS, now.tab, (tab) => update({ ...lastPerson, tab }))),
-    toml && h("button", { class: "changed", onclick: paste }, "Recomputed here: settings to paste"),
-    now.choice && h("button", { onclick: () => update(RESET) }, "Back to the release"),
-    release?.synthetic && h("span", { class: "synthetic" }, "Synthetic data"),
-    library.show_text && h("span", { class: "synthetic" }, "Private: shows posts"),
-    library.releases.length > 0 &&
-      select("Release", { ...(!release && { [now.release]: "choose" }), ...names }, now.release, (id) => update({ ...RESET, release: id })),
-    library.server && h("button", { onclick: () => showNotes().catch(report) }, "Notes"),
-    release && h("a", { href: address("report"), target: "_blank" }, "Report"),
-  ].filter(Boolean));
+  header.replaceChildren(
+    ...[
+      h("h1", {}, "topology-recovery"),
+      h(
+        "nav",
+        {},
+        buttons(TABS, now.tab, (tab) => update({ ...lastPerson, tab })),
+      ),
+      toml &&
+        h("button", { class: "changed", onclick: paste }, "Recomputed here: settings to paste"),
+      now.choice && h("button", { onclick: () => update(RESET) }, "Back to the release"),
+      release?.synthetic && h("span", { class: "synthetic" }, "Synthetic data"),
+      library.show_text && h("span", { class: "synthetic" }, "Private: shows posts"),
+      library.releases.length > 0 &&
+        select(
+          "Release",
+          { ...(!release && { [now.release]: "choose" }), ...names },
+          now.release,
+          (id) => update({ ...RESET, release: id }),
+        ),
+      library.server && h("button", { onclick: () => showNotes().catch(report) }, "Notes"),
+      release && h("a", { href: address("report"), target: "_blank" }, "Report"),
+    ].filter(Boolean),
+  );
 }
 
 function drawViews(now, { layout = "", views }) {
@@ -81,10 +124,14 @@ function drawViews(now, { layout = "", views }) {
     main.replaceChildren(...Object.keys(views).map((id) => h("div", { id })));
   }
   for (const [id, [keys, draw]] of Object.entries(views)) {
-    const slot = document.getElementById(id), reads = JSON.stringify(["tab", "release", "choice", ...keys].map((key) => now[key]));
+    const slot = document.getElementById(id),
+      reads = JSON.stringify(["tab", "release", "choice", ...keys].map((key) => now[key]));
     if (slot.dataset.reads === reads) continue;
     const scrolled = slot.querySelector(".scroll, .sideways");
-    const position = { top: id === "patterns" && slot.dataset.sort === String(now.sort) ? scrolled?.scrollTop : 0, left: scrolled?.scrollLeft };
+    const position = {
+      top: id === "patterns" && slot.dataset.sort === String(now.sort) ? scrolled?.scrollTop : 0,
+      left: scrolled?.scrollLeft,
+    };
     slot.replaceChildren(draw());
     slot.querySelector(".scroll, .sideways")?.scrollTo(position);
     Object.assign(slot.dataset, { reads, sort: now.sort });
@@ -107,15 +154,22 @@ function wipe() {
 }
 
 async function draw() {
-  const turn = ++latestDraw, newest = library.releases[0], given = state();
-  const tab = Object.hasOwn(TABS, given.tab) ? given.tab : newest && (newest.has_behavior ? "behavior" : "cohort");
+  const turn = ++latestDraw,
+    newest = library.releases[0],
+    given = state();
+  const tab = Object.hasOwn(TABS, given.tab)
+    ? given.tab
+    : newest && (newest.has_behavior ? "behavior" : "cohort");
   replaceState({ ...given, release: given.release || newest?.id, tab });
   const now = state();
   if (tab === "person") lastPerson = personInView();
   main.setAttribute("aria-busy", true);
-  const loaded = library.problem ? { error: new Error(library.problem) } : await LOADERS[tab](now).catch((error) => ({ error }));
+  const loaded = library.problem
+    ? { error: new Error(library.problem) }
+    : await LOADERS[tab](now).catch((error) => ({ error }));
   if (turn !== latestDraw) return;
-  const focused = document.activeElement.dataset.key, byKeyboard = document.activeElement.matches(":focus-visible");
+  const focused = document.activeElement.dataset.key,
+    byKeyboard = document.activeElement.matches(":focus-visible");
   hideTooltip();
   problem.hidden = true;
   drawHeader(now, loaded.toml);
@@ -123,7 +177,8 @@ async function draw() {
     main.replaceChildren();
     report(loaded.error);
   } else drawViews(now, loaded);
-  if (focused && byKeyboard) document.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+  if (focused && byKeyboard)
+    document.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
   main.setAttribute("aria-busy", false);
 }
 
@@ -131,7 +186,9 @@ async function draw() {
 async function check({ addressChanged = false } = {}) {
   // A tab that slept, or was in the background, shows nothing until the server has confirmed it.
   if (Date.now() - confirmedAt > 3 * CHECK_EVERY_MS) document.body.classList.add("unconfirmed");
-  const turn = ++latestCheck, { release } = state(), served = await askServer(release);
+  const turn = ++latestCheck,
+    { release } = state(),
+    served = await askServer(release);
   if (release !== state().release) return; // a check of the new address follows
   const before = library;
   if (turn > latestAnswered) [library, latestAnswered, confirmedAt] = [served, turn, Date.now()];

@@ -5,7 +5,9 @@ export const arrows = (pattern) => pattern.replaceAll("-", " → ");
 export const short = (value) => String(Number(value.toPrecision(3)));
 
 export function fixed(value, digits = 2) {
-  return value === null || value === undefined ? "–" : (Number(value.toFixed(digits)) + 0).toFixed(digits);
+  return value === null || value === undefined
+    ? "–"
+    : (Number(value.toFixed(digits)) + 0).toFixed(digits);
 }
 
 export const signed = (value, digits = 2) => (value > 0 ? "+" : "") + fixed(value, digits);
@@ -22,9 +24,12 @@ export function impactWords({ impact, impact_low: low, impact_high: high }) {
 export function wrap(text, width, most) {
   const lines = [];
   for (const word of text.split(" ")) {
-    if (lines.length && lines.at(-1).length + word.length < width) lines[lines.length - 1] += ` ${word}`;
+    if (lines.length && lines.at(-1).length + word.length < width)
+      lines[lines.length - 1] += ` ${word}`;
     else lines.push(word);
   }
   const cut = (line, more) => (more || line.length > width ? `${line.slice(0, width - 1)}…` : line);
-  return lines.slice(0, most).map((line, index) => cut(line, index === most - 1 && lines.length > most));
+  return lines
+    .slice(0, most)
+    .map((line, index) => cut(line, index === most - 1 && lines.length > most));
 }

@@ -10,4 +10,8 @@ function light(values, links) {
   }
 }
 
-export const lighting = (values, links = []) => hovering(() => light(values, links), () => light([], []));
+export const lighting = (values, links = []) =>
+  hovering(
+    () => light(values, links),
+    () => light([], []),
+  );

@@ -23,10 +23,20 @@ export function update(changes) {
 }
 
 /** What refers to stages by number, and so means nothing once they are fitted again. */
-export const SELECTIONS = { pattern: null, transition: null, compare: null, order: null, has: null, types: null };
+export const SELECTIONS = {
+  pattern: null,
+  transition: null,
+  compare: null,
+  order: null,
+  has: null,
+  types: null,
+};
 
 export function choose(changes) {
-  update({ ...SELECTIONS, choice: JSON.stringify({ ...JSON.parse(state().choice ?? "{}"), ...changes }) });
+  update({
+    ...SELECTIONS,
+    choice: JSON.stringify({ ...JSON.parse(state().choice ?? "{}"), ...changes }),
+  });
 }
 
 export function address(route, parameters = {}) {
@@ -38,8 +48,12 @@ export async function request(url, options) {
   const response = await fetch(url, options);
   if (response.ok) return response.json();
   const isText = response.headers.get("Content-Type")?.startsWith("text/plain");
-  const { detail } = isText ? { detail: await response.text() } : await response.json().catch(() => ({}));
-  throw new Error(typeof detail === "string" ? detail : `The explorer refused this (${response.status}).`);
+  const { detail } = isText
+    ? { detail: await response.text() }
+    : await response.json().catch(() => ({}));
+  throw new Error(
+    typeof detail === "string" ? detail : `The explorer refused this (${response.status}).`,
+  );
 }
 
 const answers = new Map();
