@@ -7,6 +7,7 @@ from itertools import pairwise
 import polars as pl
 import pytest
 from browser import browsing, serving, settled
+from playwright.sync_api import expect
 
 from topology_recovery.explorer.library import Library
 
@@ -278,3 +279,51 @@ def test_the_keyboard_compares_reorders_and_merges(page):
     assert "merge_stages = [[1, 2]]" in page.get_by_label("Settings", exact=True).input_value()
     page.go_back()
     page.wait_for_selector('[data-stage="2"]')
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end)
+    page.mouse.up()
+    settled(page)
+
+
+def middle(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def test_a_drag_that_moves_no_stage_leaves_its_title_working(page):
+    order = values(page, "[data-stage]", "data-stage")
+    x, y = middle(stage_title(page, 1))
+    for _ in range(2):  # the first writes the order into the address, which redraws the view
+        drag(page, (x, y), (x + 20, y))
+    drag(page, (2, y), (x, y))
+    assert values(page, "[data-stage]", "data-stage") == order
+    stage_title(page, 1).press("Enter")
+    assert stage_title(settled(page), 1).get_attribute("aria-pressed") == "true"
+
+
+def test_a_drag_from_outside_a_plot_and_a_cut_off_brush_select_everyone(url, table):
+    users = len(table("topological_features"))
+    with browsing(f"{url}#tab=cohort") as page:
+        x, y = middle(page.locator("#flare_index .surface"))
+        drag(page, (2, y), (x, y))
+        assert "brush" not in page.url
+        page.goto(f"{url}?cut#tab=cohort&brush=flare_index,1")
+        assert f"Selected: {users} of {users}" in settled(page).inner_text("#selection")
+
+
+def test_a_group_without_the_pattern_is_said_to_lack_it(url, table):
+    pattern = table("patterns", deterioration_users=0)["pattern"][0]
+    with browsing(f"{url}#pattern={pattern}&within=deterioration") as page:
+        assert "Nobody in this group has" in page.inner_text("#progression")
+
+
+def test_a_lineage_that_cannot_be_loaded_says_why(url):
+    reason = "The manifest is damaged."
+    with browsing(url, expected=("status of 400", reason)) as page:
+        page.route("**/lineage?*", lambda route: route.fulfill(status=400, json={"detail": reason}))
+        page.get_by_label("Lineage: Pattern View").click()
+        expect(page.locator("#problem")).to_have_text(reason)

@@ -1,146 +1,121 @@
 // The page: which views the address asks for, redrawing only those that it changed.
-import { clusterView } from "./clusters.js";
-import { cohortView } from "./cohort.js";
-import { detailView } from "./detail.js";
-import { buttons, clearDialog, h, hideTooltip, hint, missing, openDialog, select } from "./dom.js";
-import { showNotes } from "./notes.js";
-import { patternView } from "./patterns.js";
-import { personView } from "./person.js";
-import { progressionView } from "./progression.js";
-import { CHECK_EVERY_MS, askServer, differs, isRevoked } from "./served.js";
-import { stageView } from "./stages.js";
+/** @import { Served } from "./answers.js" */
+/** @import { Tab, View } from "./tabs.js" */
+/** @import { State } from "./types.js" */
 import {
-  SELECTIONS,
-  address,
-  forgetAnswers,
-  load,
-  personInView,
-  replaceState,
-  state,
-  update,
-} from "./state.js";
-import { validationView } from "./validation.js";
+  buttons,
+  byId,
+  clearDialog,
+  hideTooltip,
+  hint,
+  html,
+  openDialog,
+  select,
+  setContent,
+} from "./dom.js";
+import { showNotes } from "./notes.js";
+import { address, forgetAnswers, messageOf } from "./requests.js";
+import { askServer, CHECK_EVERY_MS, differs, isRevoked } from "./served.js";
+import { currentState, NO_SELECTIONS, personInView, replaceState, update } from "./state.js";
+import { TAB_LOADERS, TAB_TITLES } from "./tabs.js";
 
-const TABS = {
-  behavior: "Behaviour",
-  cohort: "Trajectories",
-  person: "Person",
-  validation: "Validation",
-};
-const RESET = { ...SELECTIONS, choice: null };
-const [header, main, problem] = ["header", "main", "problem"].map((id) =>
-  document.getElementById(id),
-);
-let library = { releases: [] },
-  confirmedAt = 0; // the server's last answer, and when it came
-let latestDraw = 0,
-  latestCheck = 0,
-  latestAnswered = 0; // serial numbers, by which a late answer is dropped
-let lastPerson = {}; // for a return to the person's tab
+const AS_RELEASED = { ...NO_SELECTIONS, choice: null };
+const SCROLLING = ".scroll, .sideways";
+const header = byId("header");
+const main = byId("main");
+const problem = byId("problem");
 
-const whole = (data, keys, draw) => ({
-  views: { whole: [keys, () => (data.missing ? missing(data.missing) : draw())] },
-});
+/**
+ * The server's last answer.
+ * @type {Served}
+ */
+let served = { releases: [] };
+let confirmedAt = 0;
+// Serial numbers, by which a late answer is dropped.
+let latestDraw = 0;
+let latestCheck = 0;
+let latestAnswered = 0;
+/**
+ * For a return to the person's tab.
+ * @type {State}
+ */
+let lastPerson = {};
 
-/** Each tab gives its views: the parts of the state that one reads, and how to draw it. */
-const LOADERS = {
-  async behavior(now) {
-    const { choice, pattern } = now,
-      data = await load("behavior", { choice });
-    if (data.missing) return whole(data, []);
-    const [source, target] = now.transition?.split("-") ?? [];
-    const [aligned, transition] = await Promise.all([
-      data.patterns.some((row) => row.pattern === pattern) && load("pattern", { choice, pattern }),
-      target && load("transition", { choice, source, target }),
-    ]);
-    const views = {
-      clusters: [["types"], () => clusterView(data, now)],
-      stages: [["mode", "compare", "order"], () => stageView(data, now)],
-      progression: [["pattern", "group", "within"], () => progressionView(data, now, aligned)],
-      patterns: [["pattern", "has", "length", "sort"], () => patternView(data, now)],
-      detail: [["pattern", "transition"], () => detailView(data, now, aligned, transition)],
-    };
-    return { layout: "behavior", views, toml: !data.is_released && data.toml };
-  },
-  async cohort(now) {
-    const data = await load("cohort");
-    return whole(data, ["brush", "features"], () => cohortView(data, now));
-  },
-  async person(now) {
-    const { user, seed, choice } = now;
-    const data = user
-      ? await load("person", { user, seed, choice })
-      : { missing: "Choose a person under Trajectories, or from a pattern under Behaviour." };
-    const stages = data.windows?.length ? (await load("behavior", { choice })).stages : [];
-    return whole(data, ["user", "seed"], () => personView(data, stages, now, library.show_text));
-  },
-  async validation() {
-    const data = await load("validation");
-    return whole(data, [], () => validationView(data));
-  },
-};
+/** @param {unknown} error */
+function showProblem(error) {
+  problem.textContent = messageOf(error);
+  problem.hidden = false;
+}
 
-function drawHeader(now, toml) {
-  const release = library.releases.find(({ id }) => id === now.release);
-  const names = Object.fromEntries(
-    library.releases.map(({ id, created_at: at }) => [id, `${id} (${at.slice(0, 10)})`]),
-  );
-  const paste = () =>
-    openDialog(
-      "Keep these settings",
-      hint("Put these keys in the [behavior] section of study.toml, and run the study."),
-      h("textarea", { readonly: true, "aria-label": "Settings" }, toml),
-    );
-  document.body.dataset.synthetic = Boolean(release?.synthetic);
-  header.replaceChildren(
-    ...[
-      h("h1", {}, "topology-recovery"),
-      h(
-        "nav",
-        {},
-        buttons(TABS, now.tab, (tab) => update({ ...lastPerson, tab })),
-      ),
-      toml &&
-        h("button", { class: "changed", onclick: paste }, "Recomputed here: settings to paste"),
-      now.choice && h("button", { onclick: () => update(RESET) }, "Back to the release"),
-      release?.synthetic && h("span", { class: "synthetic" }, "Synthetic data"),
-      library.show_text && h("span", { class: "synthetic" }, "Private: shows posts"),
-      library.releases.length > 0 &&
-        select(
-          "Release",
-          { ...(!release && { [now.release]: "choose" }), ...names },
-          now.release,
-          (id) => update({ ...RESET, release: id }),
-        ),
-      library.server && h("button", { onclick: () => showNotes().catch(report) }, "Notes"),
-      release && h("a", { href: address("report"), target: "_blank" }, "Report"),
-    ].filter(Boolean),
+/** @param {string} toml */
+function showSettings(toml) {
+  openDialog(
+    "Keep these settings",
+    hint("Put these keys in the [behavior] section of study.toml, and run the study."),
+    html("textarea", { readonly: true, "aria-label": "Settings" }, toml),
   );
 }
 
-function drawViews(now, { layout = "", views }) {
+/** @param {string} current which may be no release that is served */
+function releaseMenu(current) {
+  const titles = Object.fromEntries(
+    served.releases.map(({ id, created_at }) => [id, `${id} (${created_at.slice(0, 10)})`]),
+  );
+  const options = Object.hasOwn(titles, current) ? titles : { [current]: "choose", ...titles };
+  return select("Release", options, current, (release) => update({ ...AS_RELEASED, release }));
+}
+
+/** @type {(state: State, toml?: string) => void} */
+function drawHeader(state, toml) {
+  const release = served.releases.find(({ id }) => id === state.release);
+  document.body.dataset.synthetic = String(Boolean(release?.synthetic));
+  setContent(
+    header,
+    html("h1", {}, "topology-recovery"),
+    html(
+      "nav",
+      {},
+      buttons(TAB_TITLES, state.tab, (tab) => update({ ...lastPerson, tab })),
+    ),
+    toml &&
+      html(
+        "button",
+        { class: "changed", onclick: () => showSettings(toml) },
+        "Recomputed here: settings to paste",
+      ),
+    state.choice && html("button", { onclick: () => update(AS_RELEASED) }, "Back to the release"),
+    release?.synthetic && html("span", { class: "synthetic" }, "Synthetic data"),
+    served.show_text && html("span", { class: "synthetic" }, "Private: shows posts"),
+    served.releases.length > 0 && releaseMenu(state.release ?? ""),
+    served.server && html("button", { onclick: () => showNotes().catch(showProblem) }, "Notes"),
+    release && html("a", { href: address("report"), target: "_blank" }, "Report"),
+  );
+}
+
+/** @type {(slot: HTMLElement, view: View, state: State) => void} */
+function drawView(slot, view, state) {
+  const values = view.reads.map((key) => state[key]);
+  const reads = JSON.stringify([state.tab, state.release, state.choice, ...values]);
+  if (slot.dataset.reads === reads) return;
+  // The list of patterns keeps its place until it is sorted anew.
+  const keepsTop = slot.id === "patterns" && slot.dataset.sort === String(state.sort);
+  const scrolled = slot.querySelector(SCROLLING);
+  const position = { top: keepsTop ? scrolled?.scrollTop : 0, left: scrolled?.scrollLeft };
+  slot.replaceChildren(view.draw());
+  slot.querySelector(SCROLLING)?.scrollTo(position);
+  Object.assign(slot.dataset, { reads, sort: state.sort });
+}
+
+/** @type {(tab: Tab, state: State) => void} */
+function drawViews({ layout = "", views }, state) {
   if (main.className !== layout || !main.children.length) {
     main.className = layout;
-    main.replaceChildren(...Object.keys(views).map((id) => h("div", { id })));
+    setContent(
+      main,
+      Object.keys(views).map((id) => html("div", { id })),
+    );
   }
-  for (const [id, [keys, draw]] of Object.entries(views)) {
-    const slot = document.getElementById(id),
-      reads = JSON.stringify(["tab", "release", "choice", ...keys].map((key) => now[key]));
-    if (slot.dataset.reads === reads) continue;
-    const scrolled = slot.querySelector(".scroll, .sideways");
-    const position = {
-      top: id === "patterns" && slot.dataset.sort === String(now.sort) ? scrolled?.scrollTop : 0,
-      left: scrolled?.scrollLeft,
-    };
-    slot.replaceChildren(draw());
-    slot.querySelector(".scroll, .sideways")?.scrollTo(position);
-    Object.assign(slot.dataset, { reads, sort: now.sort });
-  }
-}
-
-function report(error) {
-  problem.textContent = error.message;
-  problem.hidden = false;
+  for (const [id, view] of Object.entries(views)) drawView(byId(id), view, state);
 }
 
 /** Takes down all that came from the server, and drops what is on its way. */
@@ -153,62 +128,88 @@ function wipe() {
   clearDialog();
 }
 
+/** Puts a release and a tab into an address that lacks them. */
+function completeAddress() {
+  const state = currentState();
+  const newest = served.releases.at(0);
+  const defaultTab = newest && (newest.has_behavior ? "behavior" : "cohort");
+  const tab = state.tab && Object.hasOwn(TAB_LOADERS, state.tab) ? state.tab : defaultTab;
+  replaceState({ ...state, release: state.release || newest?.id, tab });
+}
+
+/** @param {State} state */
+async function loadTab(state) {
+  if (served.problem || !state.tab) throw new Error(served.problem ?? "There is no release here.");
+  return TAB_LOADERS[state.tab](state, served);
+}
+
 async function draw() {
-  const turn = ++latestDraw,
-    newest = library.releases[0],
-    given = state();
-  const tab = Object.hasOwn(TABS, given.tab)
-    ? given.tab
-    : newest && (newest.has_behavior ? "behavior" : "cohort");
-  replaceState({ ...given, release: given.release || newest?.id, tab });
-  const now = state();
-  if (tab === "person") lastPerson = personInView();
-  main.setAttribute("aria-busy", true);
-  const loaded = library.problem
-    ? { error: new Error(library.problem) }
-    : await LOADERS[tab](now).catch((error) => ({ error }));
-  if (turn !== latestDraw) return;
-  const focused = document.activeElement.dataset.key,
-    byKeyboard = document.activeElement.matches(":focus-visible");
+  const serial = ++latestDraw;
+  completeAddress();
+  const state = currentState();
+  if (state.tab === "person") lastPerson = personInView();
+  main.setAttribute("aria-busy", "true");
+  const [loaded] = await Promise.allSettled([loadTab(state)]);
+  if (serial !== latestDraw) return;
+
+  const keyboardFocus = document.querySelector(":focus-visible")?.getAttribute("data-key");
   hideTooltip();
   problem.hidden = true;
-  drawHeader(now, loaded.toml);
-  if (loaded.error) {
+  if (loaded.status === "fulfilled") {
+    drawHeader(state, loaded.value.toml);
+    drawViews(loaded.value, state);
+  } else {
+    drawHeader(state);
     main.replaceChildren();
-    report(loaded.error);
-  } else drawViews(now, loaded);
-  if (focused && byKeyboard)
-    document.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
-  main.setAttribute("aria-busy", false);
+    showProblem(loaded.reason);
+  }
+  if (keyboardFocus) {
+    /** @type {HTMLElement | SVGElement | null} */
+    const redrawn = document.querySelector(`[data-key="${CSS.escape(keyboardFocus)}"]`);
+    redrawn?.focus({ preventScroll: true });
+  }
+  main.setAttribute("aria-busy", "false");
 }
 
 /** Asks what is served, and draws if that or the address has changed. */
 async function check({ addressChanged = false } = {}) {
   // A tab that slept, or was in the background, shows nothing until the server has confirmed it.
   if (Date.now() - confirmedAt > 3 * CHECK_EVERY_MS) document.body.classList.add("unconfirmed");
-  const turn = ++latestCheck,
-    { release } = state(),
-    served = await askServer(release);
-  if (release !== state().release) return; // a check of the new address follows
-  const before = library;
-  if (turn > latestAnswered) [library, latestAnswered, confirmedAt] = [served, turn, Date.now()];
-  const changed = differs(before, library);
-  if (changed && isRevoked(before, library)) wipe();
+  const serial = ++latestCheck;
+  const { release } = currentState();
+  const answer = await askServer(release);
+  if (release !== currentState().release) return; // a check of the new address follows
+  const before = served;
+  if (serial > latestAnswered) {
+    served = answer;
+    latestAnswered = serial;
+    confirmedAt = Date.now();
+  }
+  const changed = differs(before, served);
+  if (changed && isRevoked(before, served)) wipe();
   document.body.classList.remove("unconfirmed");
-  if (changed || addressChanged) draw();
+  // Not awaited: the checks must go on while a slow view loads.
+  if (changed || addressChanged) void draw();
 }
 
-function render() {
+function followAddress() {
   latestDraw++;
-  main.setAttribute("aria-busy", true);
-  check({ addressChanged: true });
+  main.setAttribute("aria-busy", "true");
+  void check({ addressChanged: true });
 }
 
-const keepChecking = () => setTimeout(() => check().finally(keepChecking), CHECK_EVERY_MS);
+function keepChecking() {
+  setTimeout(() => check().finally(keepChecking), CHECK_EVERY_MS);
+}
 
-for (const event of ["statechange", "hashchange", "pageshow"]) addEventListener(event, render);
+for (const type of ["statechange", "hashchange", "pageshow"]) addEventListener(type, followAddress);
 // The browser may keep a page that is left, and put it back as it was on Back or Forward.
 addEventListener("pagehide", wipe);
-for (const event of ["focus", "visibilitychange"]) addEventListener(event, () => check());
+for (const type of ["focus", "visibilitychange"]) addEventListener(type, () => check());
 addEventListener("keydown", (event) => event.key === "Escape" && hideTooltip());
+// A click whose request fails, or a view that cannot be drawn, must not fail in silence.
+addEventListener("unhandledrejection", (event) => {
+  showProblem(event.reason);
+  problem.scrollIntoView({ block: "nearest" });
+});
 keepChecking();

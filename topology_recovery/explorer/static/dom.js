@@ -1,26 +1,84 @@
 // Building elements. Strings always become text nodes, so no name, note or post can be markup.
+/** @import { Attributes, Content, Tip } from "./types.js" */
+import { required } from "./arrays.js";
 
-function fill(element, attributes, children) {
+/**
+ * An element of index.html.
+ * @param {string} id
+ */
+export const byId = (id) => required(document.getElementById(id));
+
+const tooltip = byId("tooltip");
+const dialog = required(document.querySelector("dialog"));
+
+/**
+ * False leaves an attribute out, except an ARIA state, which says "false".
+ * @param {HTMLElement | SVGElement} element
+ * @param {Attributes} attributes
+ */
+export function setAttributes(element, { style, tip, ...attributes }) {
+  if (style) Object.assign(element.style, style);
+  if (tip) addTooltip(element, tip);
   for (const [name, value] of Object.entries(attributes)) {
-    if (value === undefined || value === null || (value === false && !name.startsWith("aria")))
-      continue;
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.assign(element.style, value);
-    else if (name === "tip") withTooltip(element, value);
-    else element.setAttribute(name, value);
+    if (value === undefined || value === null) continue;
+    if (value === false && !name.startsWith("aria")) continue;
+    if (name.startsWith("on")) {
+      element.addEventListener(name.slice(2), /** @type {EventListener} */ (value));
+    } else {
+      element.setAttribute(name, String(value));
+    }
   }
-  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
+}
+
+/** @type {(element: Element, content: Content) => void} */
+function append(element, content) {
+  if (Array.isArray(content)) {
+    for (const part of content) append(element, part);
+  } else if (content || content === 0) {
+    element.append(content instanceof Node ? content : String(content));
+  }
+}
+
+/** @type {(element: Element, ...content: Content[]) => void} */
+export function setContent(element, ...content) {
+  element.replaceChildren();
+  append(element, content);
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} attributes
+ * @param {Content[]} content
+ */
+export function html(tag, attributes = {}, ...content) {
+  const element = document.createElement(tag);
+  setAttributes(element, attributes);
+  append(element, content);
   return element;
 }
 
-export const h = (tag, attributes = {}, ...children) =>
-  fill(document.createElement(tag), attributes, children);
+/**
+ * @template {keyof SVGElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} attributes
+ * @param {Content[]} content
+ */
+export function svg(tag, attributes = {}, ...content) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  setAttributes(element, attributes);
+  append(element, content);
+  return element;
+}
 
-export const s = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-/** Attributes that make a mark a button for the mouse and the keyboard. */
+/**
+ * Attributes that make a mark a button for the mouse and the keyboard.
+ * @param {string} key by which the mark gets the focus back after a redraw
+ * @param {string} label
+ * @param {() => void} action
+ */
 export function pressable(key, label, action) {
+  /** @param {KeyboardEvent} event */
   const onkeydown = (event) => {
     if (event.key !== "Enter" && event.key !== " ") return;
     event.preventDefault();
@@ -36,7 +94,10 @@ export function pressable(key, label, action) {
   };
 }
 
-/** Attributes that call `enter` and `leave` on hover and on keyboard focus. */
+/**
+ * Attributes that call `enter` and `leave` on hover and on keyboard focus.
+ * @type {(enter: (event: Event) => void, leave: () => void) => Attributes}
+ */
 export const hovering = (enter, leave) => ({
   onpointerenter: enter,
   onfocus: enter,
@@ -45,83 +106,111 @@ export const hovering = (enter, leave) => ({
 });
 
 export function hideTooltip() {
-  const tooltip = document.getElementById("tooltip");
   tooltip.hidden = true;
   tooltip.replaceChildren();
 }
 
-function withTooltip(element, content) {
+/**
+ * Along one axis: past the pointer if there is room, or else before it.
+ * @type {(pointer: number, size: number, windowSize: number) => string}
+ */
+function tooltipOffset(pointer, size, windowSize) {
+  const overflows = pointer + size + 20 > windowSize;
+  return `${Math.max(4, overflows ? pointer - size - 14 : pointer + 14)}px`;
+}
+
+/** @type {(element: HTMLElement | SVGElement, tip: Tip) => void} */
+function addTooltip(element, tip) {
+  /** @param {Event} event */
   const show = (event) => {
-    const tooltip = document.getElementById("tooltip");
-    tooltip.replaceChildren(typeof content === "function" ? content() : content);
-    Object.assign(tooltip.style, { left: 0, top: 0 });
+    tooltip.replaceChildren(typeof tip === "function" ? tip() : tip);
+    Object.assign(tooltip.style, { left: 0, top: 0 }); // measured where no edge squeezes it
     tooltip.hidden = false;
     const mark = element.getBoundingClientRect();
     const [x, y] =
-      event.type === "focus" ? [mark.right, mark.bottom] : [event.clientX, event.clientY];
+      event instanceof PointerEvent ? [event.clientX, event.clientY] : [mark.right, mark.bottom];
     const { width, height } = tooltip.getBoundingClientRect();
-    tooltip.style.left = `${Math.max(4, x + width + 20 > innerWidth ? x - width - 14 : x + 14)}px`;
-    tooltip.style.top = `${Math.max(4, y + height + 20 > innerHeight ? y - height - 14 : y + 14)}px`;
+    tooltip.style.left = tooltipOffset(x, width, innerWidth);
+    tooltip.style.top = tooltipOffset(y, height, innerHeight);
   };
-  fill(element, hovering(show, hideTooltip), []);
+  setAttributes(element, hovering(show, hideTooltip));
 }
 
+export const closeDialog = () => dialog.close();
+
+/** @type {(title: string, ...content: Content[]) => void} */
 export function openDialog(title, ...content) {
-  const dialog = document.getElementById("dialog");
-  const close = h("button", { onclick: () => dialog.close() }, "Close");
-  dialog.replaceChildren(
-    h("div", {}, h("div", { class: "bar" }, h("h2", {}, title), close), content),
-  );
+  const close = html("button", { onclick: closeDialog }, "Close");
+  const bar = html("div", { class: "bar" }, html("h2", {}, title), close);
+  dialog.replaceChildren(html("div", {}, bar, content));
   dialog.setAttribute("aria-label", title);
   if (!dialog.open) dialog.showModal();
 }
 
 export function clearDialog() {
-  const dialog = document.getElementById("dialog");
-  dialog.close();
+  closeDialog();
   dialog.replaceChildren();
 }
 
-export const hint = (...text) => h("p", { class: "hint" }, text);
-export const missing = (reason) => h("p", { class: "missing" }, reason);
+/** @param {Content[]} content */
+export const hint = (...content) => html("p", { class: "hint" }, content);
 
-export function select(label, options, value, change) {
-  const items = Object.entries(options).map(([key, text]) =>
-    h("option", { value: key, selected: key === String(value) }, text),
+/** @param {string} reason */
+export const missing = (reason) => html("p", { class: "missing" }, reason);
+
+/**
+ * @param {string} label
+ * @param {Record<string, string | number>} options each value with its text
+ * @param {string | number | undefined} current
+ * @param {(value: string) => void} change
+ */
+export function select(label, options, current, change) {
+  const items = Object.entries(options).map(([value, text]) =>
+    html("option", { value, selected: value === String(current) }, text),
   );
-  const attributes = {
-    "data-key": label,
-    "aria-label": label,
-    onchange: (e) => change(e.target.value),
-  };
-  return h("label", {}, label, h("select", attributes, items));
+  const menu = html("select", { "data-key": label, "aria-label": label }, items);
+  menu.addEventListener("change", () => change(menu.value));
+  return html("label", {}, label, menu);
 }
 
-export function buttons(options, value, change) {
-  return h(
-    "span",
-    { class: "buttons" },
-    Object.entries(options).map(([key, text]) =>
-      h(
-        "button",
-        { "aria-pressed": key === value, "data-key": `button ${key}`, onclick: () => change(key) },
-        text,
-      ),
+/**
+ * @param {Record<string, string>} options each value with its text
+ * @param {string | undefined} current
+ * @param {(value: string) => void} change
+ */
+export function buttons(options, current, change) {
+  const items = Object.entries(options).map(([value, text]) =>
+    html(
+      "button",
+      {
+        "aria-pressed": value === current,
+        "data-key": `button ${value}`,
+        onclick: () => change(value),
+      },
+      text,
     ),
   );
+  return html("span", { class: "buttons" }, items);
 }
 
+/**
+ * @param {string[]} header
+ * @param {Content[][]} rows
+ * @param textColumns how many columns, from the left, are not numbers
+ */
 export function table(header, rows, textColumns = 1) {
-  const cell = (tag) => (content, index) =>
-    h(tag, { class: index < textColumns && "text" }, content);
-  return h(
-    "table",
-    {},
-    h("thead", {}, h("tr", {}, header.map(cell("th")))),
-    h(
-      "tbody",
+  /** @type {(tag: "th" | "td", cells: Content[]) => HTMLElement} */
+  const row = (tag, cells) =>
+    html(
+      "tr",
       {},
-      rows.map((row) => h("tr", {}, row.map(cell("td")))),
-    ),
+      cells.map((cell, column) => html(tag, { class: column < textColumns && "text" }, cell)),
+    );
+  const head = html("thead", {}, row("th", header));
+  const body = html(
+    "tbody",
+    {},
+    rows.map((cells) => row("td", cells)),
   );
+  return html("table", {}, head, body);
 }

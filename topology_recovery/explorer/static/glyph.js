@@ -1,117 +1,156 @@
 // A stage's glyph, in statistical or temporal mode.
+/** @import { Behavior, Stage, StageLink } from "./answers.js" */
+/** @import { Point } from "./types.js" */
+import { last, required } from "./arrays.js";
 import { area, drawing, line, note, rect, text } from "./charts.js";
-import { CHANNELS, GREY, INK, stageColor } from "./colors.js";
-import { s } from "./dom.js";
+import { CHANNELS, GREY, INK, RULE, stageColor } from "./colors.js";
+import { svg } from "./dom.js";
 import { count, percent, signed, wrap } from "./format.js";
 import { lighting } from "./highlight.js";
 
-export const GLYPH_WIDTH = 166;
-const ROW = 12.5,
-  TOP = 62,
-  GAP = 6,
-  LABELS = 88,
-  PLOT = 70;
+/**
+ * A level or a type.
+ * @typedef {{ value: string, name: string, color: string, y: number }} Row
+ */
 
-/** Levels and types, in the order of the cluster view. */
-export function glyphRows(data) {
-  const bands = [
-    ["status", data.levels.map((value) => ({ value, name: `${data.status.name} ${value}` }))],
-  ];
-  for (const { name, types } of data.sides) {
-    bands.push([
-      name,
-      [...types.slice(1), types[0]].map((type) => ({
-        value: type.type,
-        name: `${type.type}: ${type.name}`,
-      })),
-    ]);
-  }
-  let y = TOP - GAP;
-  return bands.flatMap(([channel, rows]) => {
-    y += GAP;
-    return rows.map((row) => ({ ...row, channel, y: (y += ROW) - ROW }));
+export const GLYPH_WIDTH = 166;
+const HEADER_HEIGHT = 62;
+const ROW_HEIGHT = 12.5;
+const CHANNEL_GAP = 6;
+const PLOT_RIGHT = 158;
+const POSITIONS = 5;
+
+/**
+ * The temporal mode has no links, and takes their room.
+ * @param {boolean} temporal
+ */
+const plotLeft = (temporal) => (temporal ? 68 : 88);
+
+/** @type {(stage: Stage, link: StageLink) => string} */
+const linkId = (stage, link) => `${stage.stage} ${link.values}`;
+
+/**
+ * Levels and types, in the order of the cluster view.
+ * @type {(behavior: Behavior) => Row[]}
+ */
+export function glyphRows({ levels, status, sides }) {
+  const levelRows = levels.map((level) => ({
+    value: level,
+    name: `${status.name} ${level}`,
+    color: CHANNELS.status,
+  }));
+  const typeRows = sides.map((side) => {
+    const [reserved, ...fitted] = side.types;
+    return [...fitted, reserved].map(({ type, name }) => ({
+      value: type,
+      name: `${type}: ${name}`,
+      color: CHANNELS[side.name],
+    }));
   });
+  const rows = [];
+  let y = HEADER_HEIGHT;
+  for (const channel of [levelRows, ...typeRows]) {
+    for (const row of channel) {
+      rows.push({ ...row, y });
+      y += ROW_HEIGHT;
+    }
+    y += CHANNEL_GAP;
+  }
+  return rows;
 }
 
-export const glyphHeight = (rows) => rows.at(-1).y + ROW + 16;
+/** @param {Behavior} behavior */
+export const glyphHeight = (behavior) => last(glyphRows(behavior)).y + ROW_HEIGHT + 16;
 
-function links(stage, rows) {
-  const heights = (link) =>
-    link.values.map((value) => rows.find((row) => row.value === value).y + ROW / 2);
-  const span = (link) => heights(link).at(-1) - heights(link)[0];
+/** @type {(stage: Stage, rows: Row[]) => SVGElement[]} */
+function drawLinks(stage, rows) {
+  /** @param {string} value */
+  const rowMiddle = (value) => required(rows.find((row) => row.value === value)).y + ROW_HEIGHT / 2;
+  const links = stage.links.map((link) => {
+    const dots = link.values.map(rowMiddle);
+    return { link, dots, span: last(dots) - dots[0] };
+  });
   // The farther apart its ends, the farther out a link runs.
-  return stage.links
-    .toSorted((a, b) => span(a) - span(b))
-    .map((link, index) => {
-      const ys = heights(link),
-        x = 26.5 - index * 6.5,
-        id = `${stage.stage} ${link.values}`;
-      return s("path", {
-        d: `M${x} ${ys[0]}V${ys.at(-1)}${ys.map((y) => `M${x - 1.5} ${y}a1.5 1.5 0 1 0 3 0a1.5 1.5 0 1 0 -3 0`).join("")}`,
+  return links
+    .sort((a, b) => a.span - b.span)
+    .map(({ link, dots }, index) => {
+      const x = 26.5 - index * 6.5;
+      const circles = dots.map((y) => `M${x - 1.5} ${y}a1.5 1.5 0 1 0 3 0a1.5 1.5 0 1 0 -3 0`);
+      return svg("path", {
+        d: `M${x} ${dots[0]}V${last(dots)}${circles.join("")}`,
         fill: GREY,
         stroke: GREY,
         "stroke-width": 1 + 4 * link.share,
-        "data-link": id,
+        "data-link": linkId(stage, link),
         tip: `${link.values.join(" + ")}: together in ${percent(link.share)} of this stage's windows`,
-        ...lighting(link.values, [id]),
+        ...lighting(link.values, [linkId(stage, link)]),
       });
     });
 }
 
-function row(stage, { value, name, channel, y }, temporal, differs, focusable) {
-  const shares = stage.shares[value] ?? Array(6).fill(0),
-    color = CHANNELS[channel];
-  const related = stage.links.filter((link) => link.values.includes(value));
-  const left = temporal ? LABELS - 20 : LABELS,
-    width = temporal ? PLOT + 20 : PLOT;
-  const course = shares
-    .slice(1)
-    .map((share, i) => [left + (i * width) / 4, y + ROW - 1 - share * (ROW - 1.5)]);
-  const tip = `${name}: ${temporal ? shares.slice(1).map(percent).join(", ") : percent(shares[0])}`;
-  return s(
+/**
+ * @param {Stage} stage
+ * @param {Row} row
+ * @param {{ temporal: boolean, differs: boolean, focusable: boolean }} options
+ */
+function drawRow(stage, { value, name, color, y }, { temporal, differs, focusable }) {
+  const [overall, ...byPosition] =
+    stage.shares[value] ?? Array.from({ length: 1 + POSITIONS }, () => 0);
+  const left = plotLeft(temporal);
+  const width = PLOT_RIGHT - left;
+  const baseline = y + ROW_HEIGHT - 1;
+  /** @type {Point[]} */
+  const course = byPosition.map((share, position) => [
+    left + (position * width) / (POSITIONS - 1),
+    baseline - share * (ROW_HEIGHT - 1.5),
+  ]);
+  const plot = temporal
+    ? area(course, baseline, color)
+    : rect(left, y + 1, width * overall, ROW_HEIGHT - 2, color, { class: "share" });
+
+  const links = stage.links.filter((link) => link.values.includes(value));
+  const related = [value, ...links.flatMap((link) => link.values)];
+  const tip = `${name}: ${temporal ? byPosition.map(percent).join(", ") : percent(overall)}`;
+  const attributes = {
+    "data-value": value,
+    class: differs && "differs",
+    tip,
+    tabindex: focusable ? 0 : null,
+    "aria-label": tip,
+    ...lighting(
+      related,
+      links.map((link) => linkId(stage, link)),
+    ),
+  };
+  return svg(
     "g",
-    {
-      "data-value": value,
-      class: differs && "differs",
-      tip,
-      tabindex: focusable && 0,
-      "aria-label": tip,
-      ...lighting(
-        [value, ...related.flatMap((link) => link.values)],
-        related.map((link) => `${stage.stage} ${link.values}`),
-      ),
-    },
-    rect(left - 55, y, width + 57, ROW, "#fff", { class: "halo" }),
+    attributes,
+    rect(left - 55, y, width + 57, ROW_HEIGHT, "#fff", { class: "halo" }),
     text(left - 3, y + 9.5, value, {
       "text-anchor": "end",
       "font-size": 9.5,
       "font-weight": differs && 700,
     }),
-    rect(left, y + 1, width, ROW - 2, "#f1f3f6", { stroke: differs && INK }),
-    temporal
-      ? area(course, y + ROW - 1, color)
-      : rect(left, y + 1, width * shares[0], ROW - 2, color, { class: "share" }),
+    rect(left, y + 1, width, ROW_HEIGHT - 2, "#f1f3f6", { stroke: differs && INK }),
+    plot,
   );
 }
 
-export function glyph(data, stage, { temporal = false, differing = [], chosen = false } = {}) {
-  const rows = glyphRows(data),
-    { fill, ink } = stageColor(data.stages, stage.stage),
-    bottom = glyphHeight(rows) - 5;
-  const ends = temporal
-    ? [
-        [LABELS - 20, "start"],
-        [LABELS + PLOT, "end"],
-      ]
-    : [
-        [LABELS, "0"],
-        [LABELS + PLOT, "100%"],
-      ];
+/**
+ * @param {Behavior} behavior
+ * @param {Stage} stage
+ * @param {{ temporal?: boolean, picked?: boolean, differing?: string[] }} options `differing` are
+ *   the levels and types to set in bold
+ */
+export function glyph(behavior, stage, { temporal = false, picked = false, differing = [] } = {}) {
+  const rows = glyphRows(behavior);
+  const { fill, ink } = stageColor(behavior.stages, stage.stage);
+  const bottom = glyphHeight(behavior) - 5;
   return [
     rect(1, 1, GLYPH_WIDTH - 5, bottom + 3, "#fff", {
       rx: 4,
-      stroke: chosen ? INK : "#d5dae1",
-      "stroke-width": chosen ? 2 : 1,
+      stroke: picked ? INK : RULE,
+      "stroke-width": picked ? 2 : 1,
     }),
     rect(2, 2, GLYPH_WIDTH - 7, 17, fill, { rx: 3 }),
     text(7, 15, `Stage ${stage.stage}`, { fill: ink, "font-weight": 700, "font-size": 12 }),
@@ -126,20 +165,17 @@ export function glyph(data, stage, { temporal = false, differing = [], chosen = 
     ),
     note(7, 55, `${count(stage.users)} users, ${count(stage.segments)} segments`),
     line(7, 59, GLYPH_WIDTH - 10, 59),
-    rows.map((each) => row(stage, each, temporal, differing.includes(each.value), chosen)),
-    !temporal && links(stage, rows),
-    note(ends[0][0], bottom, ends[0][1]),
-    note(ends[1][0], bottom, ends[1][1], "end"),
+    rows.map((row) =>
+      drawRow(stage, row, { temporal, differs: differing.includes(row.value), focusable: picked }),
+    ),
+    !temporal && drawLinks(stage, rows),
+    note(plotLeft(temporal), bottom, temporal ? "start" : "0"),
+    note(PLOT_RIGHT, bottom, temporal ? "end" : "100%", "end"),
   ];
 }
 
-export const smallGlyph = (data, number) =>
-  drawing(
-    GLYPH_WIDTH,
-    glyphHeight(glyphRows(data)),
-    `Stage ${number}`,
-    glyph(
-      data,
-      data.stages.find((stage) => stage.stage === Number(number)),
-    ),
-  );
+/** @type {(behavior: Behavior, number: number) => SVGElement} */
+export function smallGlyph(behavior, number) {
+  const stage = required(behavior.stages.find((each) => each.stage === number));
+  return drawing(GLYPH_WIDTH, glyphHeight(behavior), `Stage ${number}`, glyph(behavior, stage));
+}

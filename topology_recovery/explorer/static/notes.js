@@ -1,65 +1,67 @@
 // Notes, each saved with the view that it was written on.
-import { h, hint, openDialog } from "./dom.js";
-import { request } from "./state.js";
+/** @import { Note } from "./answers.js" */
+import { closeDialog, hint, html, openDialog } from "./dom.js";
+import { messageOf, request } from "./requests.js";
 
 // One field for every showing, so that what is being typed outlasts a dialog that the page closes.
-const text = h("textarea", { "aria-label": "New note", maxlength: 10_000 });
+const field = html("textarea", { "aria-label": "New note", maxlength: 10_000 });
 
-export async function showNotes(notes = request("api/notes"), draft = text.value) {
-  const problem = h("p", { role: "alert" });
-  text.value = draft;
-  // The dialog is redrawn only after success, so that a failure loses nothing typed.
-  const send = (url, options, kept) =>
-    request(url, options).then(
-      (changed) => showNotes(changed, kept),
-      (error) => problem.replaceChildren(error.message),
-    );
-  const save = () =>
-    text.value.trim() &&
-    send(
-      "api/notes",
-      {
-        method: "POST",
-        headers: { "Content-Type": "application/json" },
-        body: JSON.stringify({ text: text.value.toWellFormed(), view: location.hash.slice(1) }),
-      },
-      "",
-    );
+/** @type {(note: Note, remove: () => void) => HTMLElement} */
+function article(note, remove) {
+  const bar = html(
+    "div",
+    { class: "bar" },
+    html("span", { class: "hint" }, note.written),
+    html("a", { href: `#${note.view}`, onclick: closeDialog }, "Open its view"),
+    html(
+      "button",
+      { class: "link", onclick: () => confirm("Delete this note?") && remove() },
+      "Delete",
+    ),
+  );
+  return html("article", {}, html("p", { class: "post" }, note.text), bar);
+}
+
+/** @param {Note[]} notes */
+function drawNotes(notes) {
+  const problem = html("p", { role: "alert" });
+
+  /**
+   * The dialog is redrawn only after success, so that a failure loses nothing typed.
+   * @type {(url: string, options: RequestInit, nextDraft: string) => Promise<void>}
+   */
+  async function send(url, options, nextDraft) {
+    try {
+      drawNotes(await request(url, options));
+      field.value = nextDraft;
+    } catch (error) {
+      problem.replaceChildren(messageOf(error));
+    }
+  }
+
+  async function save() {
+    if (!field.value.trim()) return;
+    const body = JSON.stringify({ text: field.value.toWellFormed(), view: location.hash.slice(1) });
+    const headers = { "Content-Type": "application/json" };
+    await send("api/notes", { method: "POST", headers, body }, "");
+  }
+
+  /** @param {Note} note */
+  const remove = (note) => send(`api/notes/${note.id}`, { method: "DELETE" }, field.value);
+
   openDialog(
     "Notes",
-    text,
-    h("button", { onclick: save }, "Save with this view"),
+    field,
+    html("button", { onclick: save }, "Save with this view"),
     problem,
     hint(
       "Notes are kept outside the releases, and outlast a refresh. Each opens the release that it was written on.",
     ),
-    (await notes).map((note) =>
-      h(
-        "article",
-        {},
-        h("p", { class: "post" }, note.text),
-        h(
-          "div",
-          { class: "bar" },
-          h("span", { class: "hint" }, note.written),
-          h(
-            "a",
-            { href: `#${note.view}`, onclick: () => document.getElementById("dialog").close() },
-            "Open its view",
-          ),
-          h(
-            "button",
-            {
-              class: "link",
-              onclick: () =>
-                confirm("Delete this note?") &&
-                send(`api/notes/${note.id}`, { method: "DELETE" }, text.value),
-            },
-            "Delete",
-          ),
-        ),
-      ),
-    ),
+    notes.map((note) => article(note, () => remove(note))),
   );
-  text.focus();
+  field.focus();
+}
+
+export async function showNotes() {
+  drawNotes(await request("api/notes"));
 }

@@ -1,45 +1,55 @@
 // One person: their trajectory, and their windows and variables. It describes and never scores.
-import {
-  drawing,
-  extent,
-  frame,
-  legend,
-  line,
-  note,
-  polyline,
-  rect,
-  scale,
-  text,
-} from "./charts.js";
-import { BLUE, GREEN, GREY, ORANGE, chips, stageColor } from "./colors.js";
-import { h, hint, missing, s, select, table } from "./dom.js";
+/** @import { BehaviorWindow, Person, Stage, Trajectory } from "./answers.js" */
+/** @import { Attributes, Content, Point, Range } from "./types.js" */
+import { extent, last, required } from "./arrays.js";
+import { drawing, frame, legend, line, note, polyline, rect, scale, text } from "./charts.js";
+import { BLUE, chips, GREEN, GREY, ORANGE, stageColor } from "./colors.js";
+import { hint, html, missing, select, svg, table } from "./dom.js";
 import { fixed, short, words } from "./format.js";
 import { panel, traced } from "./panel.js";
 import { pathView } from "./path.js";
 import { postsPanel } from "./posts.js";
 import { update } from "./state.js";
 
-const WIDTH = 450,
-  HEIGHT = 350,
-  LOW = 190;
+const WIDTH = 450;
+const HEIGHT = 350;
+const STRIP_WIDTH = 680;
+const STRIP_HEIGHT = 190;
+const CHARACTER_WIDTH = 5.6;
 const DIMENSIONS = [
-  ["components", BLUE, ""],
-  ["loops", ORANGE, "5 3"],
-  ["voids", GREEN, "1.5 2"],
+  { name: "components", color: BLUE, dashes: "" },
+  { name: "loops", color: ORANGE, dashes: "5 3" },
+  { name: "voids", color: GREEN, dashes: "1.5 2" },
 ];
-const most = (values) => [0, extent(values)[1]];
+const NOT_VARIABLES = [
+  "user_id",
+  "window_index",
+  "stage",
+  "first_window",
+  "proactive_type",
+  "reactive_type",
+];
 
-function barMark(dimension, x, y, attributes) {
-  const d = [
-    `M${x - 3} ${y}a3 3 0 1 0 6 0a3 3 0 1 0 -6 0`,
-    `M${x} ${y - 4}l4 7h-8z`,
-    `M${x - 3} ${y - 3}h6v6h-6z`,
-  ][dimension];
-  return s("path", { d, fill: DIMENSIONS[dimension][1], "fill-opacity": 0.75, ...attributes });
+/** @type {(values: number[]) => Range} */
+const fromZero = (values) => [0, extent(values)[1]];
+
+/** @type {(dimension: number, x: number, y: number, more?: Attributes) => SVGElement} */
+function dimensionMark(dimension, x, y, more) {
+  const circle = `M${x - 3} ${y}a3 3 0 1 0 6 0a3 3 0 1 0 -6 0`;
+  const triangle = `M${x} ${y - 4}l4 7h-8z`;
+  const square = `M${x - 3} ${y - 3}h6v6h-6z`;
+  const shape = [circle, triangle, square][dimension];
+  return svg("path", {
+    d: shape,
+    fill: DIMENSIONS[dimension].color,
+    "fill-opacity": 0.75,
+    ...more,
+  });
 }
 
-function diagram(bars) {
-  const range = most(bars.map((bar) => bar.death));
+/** @param {Trajectory} trajectory */
+function persistenceDiagram({ bars }) {
+  const range = fromZero(bars.map((bar) => bar.death));
   const { x, y, axes } = frame(
     WIDTH,
     HEIGHT,
@@ -47,99 +57,131 @@ function diagram(bars) {
     ["ends at edge length", range],
     { top: 26 },
   );
-  return drawing(
-    WIDTH,
-    HEIGHT,
-    "Persistence diagram",
-    axes,
-    bars.length > 0 && line(x(0), y(0), x(range[1]), y(range[1])),
-    bars.map(({ dimension, birth, death }) =>
-      barMark(dimension, x(birth), y(death), {
-        "data-dimension": dimension,
-        tip: `H${dimension}: ${short(birth)} to ${short(death)}`,
-      }),
-    ),
-    legend(
-      56,
-      9,
-      DIMENSIONS.map(([name], d) => [`${name} (H${d})`, barMark(d, 6, 0)]),
-      110,
-    ),
+  const diagonal = bars.length > 0 && line(x(0), y(0), x(range[1]), y(range[1]));
+  const marks = bars.map(({ dimension, birth, death }) => {
+    const tip = `H${dimension}: ${short(birth)} to ${short(death)}`;
+    return dimensionMark(dimension, x(birth), y(death), { "data-dimension": dimension, tip });
+  });
+  const key = legend(
+    56,
+    9,
+    DIMENSIONS.map(({ name }, dimension) => [
+      `${name} (H${dimension})`,
+      dimensionMark(dimension, 6, 0),
+    ]),
+    110,
   );
+  return drawing(WIDTH, HEIGHT, "Persistence diagram", axes, diagonal, marks, key);
 }
 
-function curves(rows, column, label, dimensions, height, width = WIDTH) {
-  const all = dimensions.flatMap((d) => rows.map((row) => row[`betti_${d}`]));
+/**
+ * @param {string} label of the x axis
+ * @param {{ at: number, betti: number[] }[]} rows with a Betti number for each dimension
+ * @param {number[]} dimensions those to draw
+ * @param {number} width
+ * @param {number} height
+ */
+function bettiCurves(label, rows, dimensions, width, height) {
+  const numbers = dimensions.flatMap((dimension) => rows.map((row) => row.betti[dimension]));
   const { x, y, axes } = frame(
     width,
     height,
-    [label, most(rows.map((row) => row[column]))],
-    ["number", most([1, ...all])],
+    [label, fromZero(rows.map((row) => row.at))],
+    ["number", fromZero([1, ...numbers])],
     { top: 22 },
   );
-  const style = (d) => ({ "stroke-dasharray": DIMENSIONS[d][2], "stroke-width": 2 });
-  const points = (d) => rows.map((row) => [x(row[column]), y(row[`betti_${d}`])]);
+  const curves = dimensions.map((dimension) => {
+    const { name, color, dashes } = DIMENSIONS[dimension];
+    const look = { "stroke-dasharray": dashes, "stroke-width": 2 };
+    /** @type {Point[]} */
+    const points = rows.map((row) => [x(row.at), y(row.betti[dimension])]);
+    const dots = rows.length < 3 && points.map((point) => dimensionMark(dimension, ...point));
+    return {
+      name,
+      marks: [polyline(points, color, look), dots],
+      sample: line(-4, 0, 11, 0, color, look),
+    };
+  });
   return drawing(
     width,
     height,
     `Betti curves over ${label}`,
     axes,
-    dimensions.map((d) => [
-      polyline(points(d), DIMENSIONS[d][1], style(d)),
-      rows.length < 3 && points(d).map((at) => barMark(d, ...at)),
-    ]),
+    curves.map(({ marks }) => marks),
     legend(
       56,
       9,
-      dimensions.map((d) => [DIMENSIONS[d][0], line(-4, 0, 11, 0, DIMENSIONS[d][1], style(d))]),
+      curves.map(({ name, sample }) => [name, sample]),
       100,
     ),
   );
 }
 
-function distances(points) {
-  const { x, y, axes } = frame(
-    680,
-    LOW,
-    ["days since their first post", most(points.map((p) => p.day))],
-    ["distance", most(points.map((p) => p.distance))],
-  );
-  const places = points.map((point) => [x(point.day), y(point.distance)]);
-  return drawing(
-    680,
-    LOW,
-    "Distance from the start",
-    axes,
-    polyline(places, GREY, { "stroke-width": 1 }),
-    places.map(([cx, cy]) => s("circle", { cx, cy, r: 2.5, fill: BLUE })),
+/**
+ * Components far outnumber the rest, so they have a plot of their own.
+ * @param {Trajectory} trajectory
+ */
+function curvesOverScale({ over_scale }) {
+  const rows = over_scale.map((row) => ({
+    at: row.scale,
+    betti: [row.betti_0, row.betti_1, row.betti_2],
+  }));
+  return [[0], [1, 2]].map((dimensions) =>
+    bettiCurves("edge length", rows, dimensions, WIDTH, HEIGHT / 2),
   );
 }
 
+/** @param {Trajectory} trajectory */
+function curvesOverTime({ over_time }) {
+  const rows = over_time.map((row) => ({ at: row.last_day, betti: [row.betti_0, row.betti_1] }));
+  return bettiCurves(
+    "day on which a window of ten posts ends",
+    rows,
+    [0, 1],
+    STRIP_WIDTH,
+    STRIP_HEIGHT,
+  );
+}
+
+/** @param {Trajectory} trajectory */
+function distancePlot({ points }) {
+  const days = fromZero(points.map((point) => point.day));
+  const distances = fromZero(points.map((point) => point.distance));
+  const { x, y, axes } = frame(
+    STRIP_WIDTH,
+    STRIP_HEIGHT,
+    ["days since their first post", days],
+    ["distance", distances],
+  );
+  /** @type {Point[]} */
+  const places = points.map((point) => [x(point.day), y(point.distance)]);
+  return drawing(
+    STRIP_WIDTH,
+    STRIP_HEIGHT,
+    "Distance from the start",
+    axes,
+    polyline(places, GREY, { "stroke-width": 1 }),
+    places.map(([cx, cy]) => svg("circle", { cx, cy, r: 2.5, fill: BLUE })),
+  );
+}
+
+/** @type {(windows: BehaviorWindow[], stages: Stage[]) => SVGElement} */
 function timeline(windows, stages) {
-  const x = scale([windows[0].window_index, windows.at(-1).window_index + 1], [8, 1372]);
-  const segments = [...Map.groupBy(windows, (window) => window.first_window).values()].map(
-    (own) => {
-      const { stage, first_window: first } = own[0],
-        { fill, ink } = stageColor(stages, stage);
-      const width = x(first + own.length) - x(first),
-        name = stages.find((each) => each.stage === stage).name;
-      return s(
-        "g",
-        { "data-segment": stage, tip: `Stage ${stage}: ${name}` },
-        rect(x(first), 2, width, 26, fill, { stroke: "#fff", "stroke-width": 2 }),
-        width > 8 &&
-          text(
-            x(first) + width / 2,
-            19,
-            width > 5.6 * name.length + 20 ? `${stage}: ${name}` : stage,
-            { fill: ink, "text-anchor": "middle" },
-          ),
-      );
-    },
-  );
-  const ticks = x.ticks.filter(
-    (tick) => Number.isInteger(tick) && tick <= windows.at(-1).window_index,
-  );
+  const lastWindow = last(windows).window_index;
+  const x = scale([windows[0].window_index, lastWindow + 1], [8, 1372]);
+  const segments = [...Map.groupBy(windows, (row) => row.first_window)].map(([first, segment]) => {
+    const { stage, name } = required(stages.find((each) => each.stage === segment[0].stage));
+    const { fill, ink } = stageColor(stages, stage);
+    const width = x(first + segment.length) - x(first);
+    const label = width > CHARACTER_WIDTH * name.length + 20 ? `${stage}: ${name}` : stage;
+    return svg(
+      "g",
+      { "data-segment": stage, tip: `Stage ${stage}: ${name}` },
+      rect(x(first), 2, width, 26, fill, { stroke: "#fff", "stroke-width": 2 }),
+      width > 8 && text(x(first) + width / 2, 19, label, { fill: ink, "text-anchor": "middle" }),
+    );
+  });
+  const ticks = x.ticks.filter((tick) => Number.isInteger(tick) && tick <= lastWindow);
   return drawing(
     1380,
     56,
@@ -150,115 +192,95 @@ function timeline(windows, stages) {
   );
 }
 
-function windowsPanel(windows, stages, csv) {
-  const fixedColumns = [
-    "user_id",
-    "window_index",
-    "stage",
-    "first_window",
-    "proactive_type",
-    "reactive_type",
-  ];
-  const variables = Object.keys(windows[0]).filter((name) => !fixedColumns.includes(name));
-  const rows = windows.map((w) => [
-    w.window_index,
-    chips(stages, w.stage),
-    w.proactive_type ?? "–",
-    w.reactive_type ?? "–",
-    ...variables.map((name) => traced("behavior_variables", fixed(w[name]))),
+/** @type {(user: string, windows: BehaviorWindow[], stages: Stage[]) => HTMLElement} */
+function windowsPanel(user, windows, stages) {
+  if (!windows.length)
+    return missing("This person is not in the behaviour analysis, so they have no stages.");
+  const variables = Object.keys(windows[0]).filter((name) => !NOT_VARIABLES.includes(name));
+  const header = ["Window", "Stage", "Proactive", "Reactive", ...variables.map(words)];
+  const rows = windows.map((row) => [
+    row.window_index,
+    chips(stages, String(row.stage)),
+    row.proactive_type ?? "–",
+    row.reactive_type ?? "–",
+    ...variables.map((name) => traced("behavior_variables", fixed(row[name]))),
   ]);
   return panel(
     "Stages, windows and variables",
-    { table: "behavior_variables", csv },
+    { table: "behavior_variables", csv: { user } },
     timeline(windows, stages),
-    h(
-      "div",
-      { class: "scroll", id: "windows", tabindex: 0 },
-      table(["Window", "Stage", "Proactive", "Reactive", ...variables.map(words)], rows, 4),
-    ),
+    html("div", { class: "scroll", id: "windows", tabindex: 0 }, table(header, rows, 4)),
     hint("A dash is a value that was not observed."),
   );
 }
 
-export function personView({ trajectory: path, windows }, stages, state, showText) {
-  const csv = { user: state.user },
-    cell = (size, id, content) => h("div", { class: size, id }, content);
-  const seeds =
-    path &&
-    select("Seed", Object.fromEntries(path.seeds.map((seed) => [seed, seed])), path.seed, (seed) =>
-      update({ seed }),
-    );
-  return h(
+/** @type {(id: string, size: "third" | "half" | "wide", content: Content) => HTMLElement} */
+const cell = (id, size, content) => html("div", { class: size !== "third" && size, id }, content);
+
+/** @type {(user: string, trajectory: Trajectory, angles: string | undefined) => HTMLElement[]} */
+function trajectoryCells(user, trajectory, angles) {
+  const csv = { user };
+  const seeds = Object.fromEntries(trajectory.seeds.map((seed) => [seed, seed]));
+  const controls = select("Seed", seeds, trajectory.seed, (seed) => update({ seed }));
+  const path = panel(
+    "Trajectory",
+    { table: "trajectories", csv, controls },
+    pathView(trajectory, angles),
+  );
+  const diagram = panel(
+    "Persistence diagram",
+    { table: "persistence_diagrams", csv },
+    persistenceDiagram(trajectory),
+    hint("The one component that never ends is left out."),
+  );
+  const overScale = panel(
+    "Betti curves over scale",
+    { table: "betti_curves", csv },
+    curvesOverScale(trajectory),
+    hint("Means over the seeds."),
+  );
+  const distance = panel(
+    "Distance from the start",
+    { table: "trajectories", csv },
+    distancePlot(trajectory),
+  );
+  const overTime = panel(
+    "Betti curves over time",
+    { table: "betti_windows", csv },
+    curvesOverTime(trajectory),
+  );
+  return [
+    cell("path", "third", path),
+    cell("diagram", "third", diagram),
+    cell("betti", "third", overScale),
+    cell("distance", "half", distance),
+    cell("betti-time", "half", overTime),
+  ];
+}
+
+/**
+ * @param {string} user
+ * @param {Person} person
+ * @param {Stage[]} stages
+ * @param {{ angles?: string, showText?: boolean }} options
+ */
+export function personView(user, { trajectory, windows }, stages, { angles, showText }) {
+  const about = panel(
+    `Person ${user}`,
+    { svg: false },
+    trajectory
+      ? html("p", {}, trajectory.words)
+      : missing("This person is not in the trajectory cohort."),
+    hint(
+      "This describes how their writing moves. It is no diagnosis, and no measure of their health.",
+    ),
+  );
+  return html(
     "div",
     { class: "layout" },
-    cell(
-      "wide",
-      "about",
-      panel(
-        `Person ${state.user}`,
-        { svg: false },
-        path ? h("p", {}, path.words) : missing("This person is not in the trajectory cohort."),
-        hint(
-          "This describes how their writing moves. It is no diagnosis, and no measure of their health.",
-        ),
-      ),
-    ),
-    path && [
-      cell(
-        "",
-        "path",
-        panel("Trajectory", { table: "trajectories", csv, controls: seeds }, pathView(path, state)),
-      ),
-      cell(
-        "",
-        "diagram",
-        panel(
-          "Persistence diagram",
-          { table: "persistence_diagrams", csv },
-          diagram(path.bars),
-          hint("The one component that never ends is left out."),
-        ),
-      ),
-      cell(
-        "",
-        "betti",
-        panel(
-          "Betti curves over scale",
-          { table: "betti_curves", csv },
-          curves(path.over_scale, "scale", "edge length", [0], LOW - 15),
-          curves(path.over_scale, "scale", "edge length", [1, 2], LOW - 15),
-          hint("Means over the seeds."),
-        ),
-      ),
-      cell(
-        "half",
-        "distance",
-        panel("Distance from the start", { table: "trajectories", csv }, distances(path.points)),
-      ),
-      cell(
-        "half",
-        "betti-time",
-        panel(
-          "Betti curves over time",
-          { table: "betti_windows", csv },
-          curves(
-            path.over_time,
-            "last_day",
-            "day on which a window of ten posts ends",
-            [0, 1],
-            LOW,
-            680,
-          ),
-        ),
-      ),
-    ],
-    cell(
-      "wide",
-      "behavior",
-      windows.length
-        ? windowsPanel(windows, stages, csv)
-        : missing("This person is not in the behaviour analysis, so they have no stages."),
-    ),
-    showText && cell("wide", "posts", postsPanel(state.user)),
+    cell("about", "wide", about),
+    trajectory && trajectoryCells(user, trajectory, angles),
+    cell("behavior", "wide", windowsPanel(user, windows, stages)),
+    showText && cell("posts", "wide", postsPanel(user)),
   );
 }

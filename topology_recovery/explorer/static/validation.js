@@ -1,42 +1,45 @@
 // The validation and ablation results, as the report gives them.
-import { h, hint, table } from "./dom.js";
+/** @import { Block, Validation } from "./answers.js" */
+import { hint, html, table } from "./dom.js";
 import { download, panel, traced } from "./panel.js";
 
-function block(
-  source,
-  { caption, svg, csv, text, style, header, rows, note, text_columns: textColumns },
-) {
-  if (text) return h("p", { class: style }, text);
-  const [label, content, type] = svg ? ["SVG", svg, "image/svg+xml"] : ["CSV", csv, "text/csv"];
-  const save = h(
-    "button",
-    { class: "link", onclick: () => download(`${source}.${label.toLowerCase()}`, content, type) },
-    label,
+/** @type {(title: string, format: string, save: () => void) => HTMLElement} */
+function caption(title, format, save) {
+  const link = html("button", { class: "link", onclick: save }, format);
+  return html("figcaption", { class: "bar" }, html("b", {}, title), link);
+}
+
+/** @type {(source: string, block: Block) => HTMLElement} */
+function drawBlock(source, block) {
+  if ("text" in block) return html("p", { class: block.style }, block.text);
+  if ("svg" in block) {
+    const save = () => download(`${source}.svg`, block.svg, "image/svg+xml");
+    const src = `data:image/svg+xml,${encodeURIComponent(block.svg)}`;
+    return html(
+      "figure",
+      {},
+      caption(block.caption, "SVG", save),
+      html("img", { alt: block.caption, src }),
+    );
+  }
+  const save = () => download(`${source}.csv`, block.csv, "text/csv");
+  const rows = block.rows.map((row) =>
+    row.map((cell, column) => (column < block.text_columns ? cell : traced(source, cell))),
   );
-  return h(
+  return html(
     "figure",
     {},
-    h("figcaption", { class: "bar" }, h("b", {}, caption), save),
-    svg
-      ? h("img", { alt: caption, src: `data:image/svg+xml,${encodeURIComponent(svg)}` })
-      : table(
-          header,
-          rows.map((row) => row.map((cell, i) => (i < textColumns ? cell : traced(source, cell)))),
-          textColumns,
-        ),
-    note && hint(note),
+    caption(block.caption, "CSV", save),
+    table(block.header, rows, block.text_columns),
+    block.note && hint(block.note),
   );
 }
 
-export const validationView = ({ sections }) =>
-  h(
-    "div",
-    { class: "reading" },
-    sections.map((section) =>
-      panel(
-        section.title,
-        { table: section.table, csv: null, svg: false },
-        section.blocks.map((each) => block(section.table, each)),
-      ),
-    ),
-  );
+/** @param {Validation} validation */
+export function validationView({ sections }) {
+  const panels = sections.map((section) => {
+    const blocks = section.blocks.map((block) => drawBlock(section.table, block));
+    return panel(section.title, { table: section.table, csv: null, svg: false }, blocks);
+  });
+  return html("div", { class: "reading" }, panels);
+}
