@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 conda_forge = [ -d .venv/tools/$(1)/bin ] \
 	|| micromamba create --quiet --yes --prefix "$(CURDIR)/.venv/tools/$(1)" -c conda-forge $(1) \
-	|| { echo "The tests need $(1). Install it, or install micromamba." >&2; exit 1; }
+	|| { echo "The checks need $(1). Install it, or install micromamba." >&2; exit 1; }
+WITH_NODE := PATH="$(CURDIR)/.venv/tools/nodejs/bin:$$PATH"
 
-.PHONY: demo test bench browser postgres compose lint format docs pins
+.PHONY: demo test bench browser postgres compose node lint format docs pins
 
 demo: .venv/installed
 	$(BIN)/topology-recovery demo demo-study
@@ -28,18 +29,25 @@ postgres: .venv/installed
 compose: .venv/installed
 	@docker compose version 2>/dev/null || $(call conda_forge,docker-compose)
 
+# Only the checks of the explorer's JavaScript need Node: one on PATH, else conda-forge's.
+node: .venv/installed
+	@command -v npm || $(call conda_forge,nodejs)
+
 # Options, such as real posts to encode, go in ARGS. See benchmarks/bench.py --help.
 bench: .venv/installed
 	$(BIN)/python benchmarks/bench.py $(ARGS)
 
-lint: .venv/installed
+lint: .venv/installed node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	.ci/check-source
+	$(WITH_NODE) node_modules/.bin/biome check --error-on-warnings
+	$(WITH_NODE) node_modules/.bin/tsc
 
-format: .venv/installed
+format: .venv/installed node_modules/installed
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+	$(WITH_NODE) node_modules/.bin/biome check --write
 
 # Rewrites the reference pages that are generated from the code.
 docs: .venv/installed
@@ -53,4 +61,8 @@ pins:
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+node_modules/installed: package.json package-lock.json | node
+	$(WITH_NODE) npm ci --include=dev --ignore-scripts --no-audit --no-fund
 	touch $@
