@@ -13,8 +13,8 @@ from topology_recovery.digests import digest
 
 _SCIENCE = re.compile(
     r"^\s*from (topology_recovery\.(?!assets\.(?:node|step|freshness|code_version)\b)"
-    r"(?:assets|ingest|text|topology|validation|behavior|release|privacy|clustering|spreadsheets)"
-    r"[\w.]*) import (\w*)",
+    r"(?:assets|ingest|text|topology|validation|behavior|release|privacy|clustering|spreadsheets"
+    r"|scoring)[\w.]*) import (\w*)",
     re.MULTILINE,
 )
 

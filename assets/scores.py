@@ -178,7 +178,8 @@ def post_scores(step: Step) -> Result:
 
 
 def _card(step: Step, variable: str, scorer: Scorer) -> dict[str, Any]:
-    from topology_recovery.behavior.scorers import classifier_card, levels_of, read_labelled
+    from topology_recovery.scoring.cards import classifier_card
+    from topology_recovery.scoring.labelled import levels_of, read_labelled
 
     if scorer.head:
         card = dict(step.workspace.once(heads)[variable][0].card)
@@ -186,7 +187,7 @@ def _card(step: Step, variable: str, scorer: Scorer) -> dict[str, Any]:
         models = [(m.name, step.encoder.source(m.name), m.revision) for m in scorer.models]
         card = classifier_card(models) | {"labels": scorer.models[0].labels}
     if evaluation := step.workspace.once(evaluation_sets).get(variable):
-        from topology_recovery.behavior.training import measure
+        from topology_recovery.scoring.training import measure
 
         path = step.workspace.study.locate(evaluation[0])
         texts, truth, levels = read_labelled(path, levels_of(card["labels"]))

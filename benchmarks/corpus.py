@@ -10,7 +10,7 @@ import topology_recovery
 
 USERS, POSTS = 15_847, 487_293
 _START, _END = (datetime(*month, 1, tzinfo=UTC).timestamp() for month in [(2018, 1), (2021, 2)])
-_EXAMPLES = Path(topology_recovery.__file__).parent / "behavior/examples/sought_support.csv"
+_EXAMPLES = Path(topology_recovery.__file__).parent / "scoring/examples/sought_support.csv"
 
 
 def post_counts(scale: float) -> np.ndarray:

@@ -17,7 +17,7 @@ import dagster as dg
 from helpers import COMMAND, cli, configure, records
 
 from topology_recovery.cli.demo import synthetic_study
-from topology_recovery.explorer.release import Release
+from topology_recovery.release.reader import Release
 from topology_recovery.study import Study
 
 

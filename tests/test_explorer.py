@@ -13,8 +13,8 @@ from topology_recovery.cli.run import refresh
 from topology_recovery.digests import file_checksum
 from topology_recovery.explorer.app import create_app
 from topology_recovery.explorer.behavior_views import overview
-from topology_recovery.explorer.library import Library
 from topology_recovery.explorer.live import Behaviors
+from topology_recovery.release.library import Library
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 TOKEN = "a-token-of-sixteen-characters"

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from browser import browsing, serving, settled
 
-from topology_recovery.explorer.library import Library
+from topology_recovery.release.library import Library
 
 
 @pytest.fixture(scope="module")

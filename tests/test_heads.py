@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from topology_recovery.behavior.training import Examples, fit_head, measure, out_of_fold
+from topology_recovery.scoring.training import Examples, fit_head, measure, out_of_fold
 from topology_recovery.text.encoder import Encoder
 from topology_recovery.text.head import Head, built_in_head
 from topology_recovery.text.lexical import hashed_terms

@@ -25,8 +25,7 @@ from topology_recovery.cli.run import refresh
 from topology_recovery.definitions import REFRESH, defs
 from topology_recovery.digests import file_checksum
 from topology_recovery.errors import StudyError
-from topology_recovery.explorer.library import Library
-from topology_recovery.review.opening import open_release
+from topology_recovery.release.library import Library, open_release
 from topology_recovery.study import STUDY_VARIABLE
 
 

@@ -10,8 +10,8 @@ from helpers import configure, query, records
 
 from topology_recovery.behavior.stability import cluster_stability
 from topology_recovery.cli.run import refresh
-from topology_recovery.explorer.library import Library
 from topology_recovery.explorer.live import Behaviors
+from topology_recovery.release.library import Library
 from topology_recovery.review.verify import Verification
 from topology_recovery.study import Study
 

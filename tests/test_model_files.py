@@ -15,12 +15,12 @@ from helpers import configure, query
 from safetensors.torch import load_file, save_file
 from servers import HOST
 
-from topology_recovery.behavior.scorers import classifier_card
 from topology_recovery.behavior.variables import SCORE_ROLES
 from topology_recovery.cli.run import refresh
 from topology_recovery.errors import ModelUnavailable, StudyError
 from topology_recovery.resources.encoder import EncoderResource
 from topology_recovery.resources.workspace import open_workspace
+from topology_recovery.scoring.cards import classifier_card
 from topology_recovery.synthetic.corpus import write_corpus
 from topology_recovery.text import network
 from topology_recovery.text.classifier import Classifier

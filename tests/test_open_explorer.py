@@ -12,7 +12,7 @@ from helpers import configure, history, write_dump, write_variables
 from playwright.sync_api import expect
 
 from topology_recovery.cli.run import refresh
-from topology_recovery.explorer.library import Library
+from topology_recovery.release.library import Library
 from topology_recovery.study import Study
 
 WAIT = {"timeout": 30_000}

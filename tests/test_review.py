@@ -20,17 +20,16 @@ from topology_recovery.cli.run import refresh
 from topology_recovery.digests import file_checksum
 from topology_recovery.errors import StudyError
 from topology_recovery.explorer.app import create_app
-from topology_recovery.explorer.library import Library
-from topology_recovery.explorer.release import Release
 from topology_recovery.release.blocks import Grid, Section
+from topology_recovery.release.library import Library, open_release
 from topology_recovery.release.manifest import content_id
 from topology_recovery.release.numbers import list_numbers
+from topology_recovery.release.reader import Release
 from topology_recovery.release.report import render_report
 from topology_recovery.resources.database import table_digest
 from topology_recovery.review import verify
 from topology_recovery.review.diff import diff
 from topology_recovery.review.explain import explain
-from topology_recovery.review.opening import open_release, sections_of
 from topology_recovery.review.recompute import STEPS
 from topology_recovery.review.rows import compare
 from topology_recovery.study import Study
@@ -184,7 +183,7 @@ def test_a_forgery_that_agrees_with_itself_fails_the_command(shelf):
     folder = shelf.all_releases()[-1]
     execute(folder, "UPDATE patterns SET recovery_share = 0.42 WHERE rowid = 0")
     opened = Release(folder)
-    sections = sections_of(opened)
+    sections = opened.report_sections()
     opened.close()
     (folder / "report.html").write_text(render_report(opened.manifest, sections))
     edit_manifest(folder, lambda manifest: manifest.update(numbers=list_numbers(sections)))

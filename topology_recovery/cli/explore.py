@@ -13,7 +13,7 @@ import uvicorn
 from topology_recovery.errors import StudyError
 from topology_recovery.explorer.access import LOOPBACK, SHORTEST_TOKEN
 from topology_recovery.explorer.app import create_app
-from topology_recovery.explorer.library import Library
+from topology_recovery.release.library import Library
 
 USUAL_PORT = 8050
 
@@ -26,7 +26,7 @@ def serve(folder: Path, host: str, port: int | None, token: str | None, show_tex
         )
     # Other accounts on this machine can reach loopback too, and must not read the posts.
     token = token or (secrets.token_urlsafe(24) if show_text else None)
-    app = create_app(Library.open(folder, show_text), token)
+    app = create_app(Library.open(folder), token, show_text)
     with _listen(host, port) as listener:
         address = f"[{host}]" if ":" in host else host
         url = f"http://{address}:{listener.getsockname()[1]}/" + (

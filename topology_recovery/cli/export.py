@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 
 from topology_recovery.errors import StudyError
-from topology_recovery.explorer.library import Library
 from topology_recovery.files import write_whole
+from topology_recovery.release.library import Library
 from topology_recovery.settings_file import load_settings
 from topology_recovery.study import Study
 

@@ -4,7 +4,7 @@ import shutil
 
 from topology_recovery.assets.release import current_release
 from topology_recovery.cli.asking import confirm
-from topology_recovery.explorer.release import is_withdrawn
+from topology_recovery.release.reader import is_withdrawn
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import Study
 

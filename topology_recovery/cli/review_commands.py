@@ -33,8 +33,8 @@ def explain(
     ] = "",
 ) -> None:
     """Trace a number of the report to its files, settings, models, code and runs."""
+    from topology_recovery.release.library import open_release
     from topology_recovery.review.explain import explain
-    from topology_recovery.review.opening import open_release
 
     _show(explain(open_release(folder), number_id))
 
@@ -42,7 +42,7 @@ def explain(
 @app.command()
 def verify(folder: ReleaseFolder) -> None:
     """Check a release's hashes, and recompute its results from its own tables."""
-    from topology_recovery.review.opening import open_release
+    from topology_recovery.release.library import open_release
 
     release = open_release(folder)
     from topology_recovery.review.verify import Verification
@@ -60,7 +60,7 @@ def diff(
     everything: Annotated[bool, Option("--all", help="List every file and number.")] = False,
 ) -> None:
     """Show what changed from one release to another, and why."""
+    from topology_recovery.release.library import open_release
     from topology_recovery.review.diff import diff
-    from topology_recovery.review.opening import open_release
 
     _show(diff(open_release(old), open_release(new), everything))

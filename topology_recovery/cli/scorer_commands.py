@@ -77,8 +77,8 @@ def fit_heads(
     output: Annotated[Path, Argument(help="The folder to write the six heads to.")],
 ) -> None:
     """Fit the built-in scorers again from their labelled data."""
-    from topology_recovery.behavior.recipes import fit_built_in_heads
     from topology_recovery.cli.scorers import describe
+    from topology_recovery.scoring.recipes import fit_built_in_heads
 
     output.mkdir(parents=True, exist_ok=True)
     for variable, head in fit_built_in_heads(labelled):

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from topology_recovery.behavior.scorers import levels_of, model_texts, read_labelled, soft_targets
-from topology_recovery.behavior.training import Examples, measure, nearest_levels, train_head
 from topology_recovery.behavior.variables import SCORE_ROLES
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.tables import read_table
 from topology_recovery.progress import track
+from topology_recovery.scoring.labelled import levels_of, model_texts, read_labelled, soft_targets
+from topology_recovery.scoring.training import Examples, measure, nearest_levels, train_head
 from topology_recovery.settings import Scorer, Settings
 from topology_recovery.settings_file import load_settings
 from topology_recovery.study import Study

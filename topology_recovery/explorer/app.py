@@ -15,9 +15,10 @@ from fastapi.staticfiles import StaticFiles
 from topology_recovery.errors import NotEnoughData, StudyError
 from topology_recovery.explorer import behavior_views, topology_views
 from topology_recovery.explorer.access import guard
-from topology_recovery.explorer.library import Library
 from topology_recovery.explorer.live import Analysis, Behaviors
+from topology_recovery.explorer.posts import latest_posts
 from topology_recovery.notes import NewNote, add_note, delete_note, read_notes
+from topology_recovery.release.library import Library
 
 Choice = Annotated[str, Query(max_length=2000)]
 Pattern = Annotated[str, Query(pattern=r"^\d{1,2}(-\d{1,2}){0,20}$")]
@@ -30,7 +31,9 @@ def _json(content: Any) -> Response:
     return Response(msgspec.json.encode(content), media_type="application/json")
 
 
-def create_app(library: Library, token: str | None = None) -> FastAPI:
+def create_app(library: Library, token: str | None = None, show_text: bool = False) -> FastAPI:
+    if show_text and not (library.study and library.study.warehouse.exists()):
+        raise StudyError("--show-text needs the private study. A release holds no text.")
     app = FastAPI(
         openapi_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -78,7 +81,7 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
                 "server": server_id,
                 "releases": listed,
                 "problem": problem,
-                "show_text": library.show_text,
+                "show_text": show_text,
             }
         )
 
@@ -134,7 +137,9 @@ def create_app(library: Library, token: str | None = None) -> FastAPI:
         opened = library.release(release)
         if all(opened.table(name, user_id=user).is_empty() for name in ("stages", "trajectories")):
             raise StudyError(NOBODY)
-        return _json(library.posts(user).to_dicts())
+        if not (show_text and library.study):
+            raise StudyError("Posts show only when the explorer is started with --show-text.")
+        return _json(latest_posts(library.study, user).to_dicts())
 
     @app.get("/api/{release}/validation")
     def validated(release: str) -> Response:

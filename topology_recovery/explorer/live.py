@@ -20,27 +20,15 @@ from topology_recovery.behavior.stages import Segmenter, stage_vectors, with_sta
 from topology_recovery.behavior.triggers import variable_triggers
 from topology_recovery.behavior.type_tables import describe_types
 from topology_recovery.behavior.types import behavior_sequences, fit_types, with_merges
-from topology_recovery.behavior.variables import VariableSet
 from topology_recovery.clustering import diagnostics
 from topology_recovery.errors import NotEnoughData, StudyError
-from topology_recovery.explorer.release import Release
 from topology_recovery.fits import Arrays
+from topology_recovery.release.reader import Release
+from topology_recovery.release.segmenter import released_segmenter
 from topology_recovery.settings import Behavior
 from topology_recovery.settings_file import parse_settings
 
 CHOICES = ("proactive_types", "reactive_types", "stages", "merge_types", "merge_stages")
-
-
-def released_segmenter(release: Release, asset: str) -> Segmenter:
-    """The release's variables and fitted types, under the settings that this asset recorded."""
-    settings = release.asset(asset)["settings"]
-    return Segmenter(
-        release.table("behavior_variables"),
-        VariableSet.named(release.asset("behavior_variables")["facts"]["variables"]),
-        with_merges(release.fit("behavior_types"), settings["behavior.merge_types"]),
-        settings["behavior.segmentation"],
-        settings["behavior.windows_per_break"],
-    )
 
 
 class Behaviors:

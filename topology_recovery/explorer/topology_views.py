@@ -5,7 +5,7 @@ from typing import Any, cast
 import polars as pl
 
 from topology_recovery.errors import NotEnoughData
-from topology_recovery.explorer.release import Release
+from topology_recovery.release.reader import Release
 from topology_recovery.topology.order import CENTER_POSTS
 
 _COHORT_COLUMNS = (

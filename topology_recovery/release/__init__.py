@@ -1,1 +1,1 @@
-"""What a study publishes: the manifest and the report."""
+"""Writing and reading a release: its manifest, tables, report and figures."""

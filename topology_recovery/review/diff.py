@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from topology_recovery.errors import StudyError
-from topology_recovery.explorer.release import Release
 from topology_recovery.release.manifest import software_of
+from topology_recovery.release.reader import Release
 from topology_recovery.review.explain import variables_file
 from topology_recovery.review.opening import heading, numbers_of
 from topology_recovery.review.rows import compare

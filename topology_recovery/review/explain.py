@@ -6,8 +6,8 @@ from difflib import get_close_matches
 from typing import Any
 
 from topology_recovery.errors import StudyError
-from topology_recovery.explorer.release import Release
 from topology_recovery.release.manifest import Number, ancestry, software_of
+from topology_recovery.release.reader import Release
 from topology_recovery.review.opening import heading, numbers_of
 from topology_recovery.review.values import flattened, shown
 from topology_recovery.wording import some, titled

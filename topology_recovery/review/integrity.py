@@ -7,12 +7,11 @@ from collections.abc import Iterator, Mapping
 
 from topology_recovery.digests import file_checksum
 from topology_recovery.errors import StudyError
-from topology_recovery.explorer.release import Release
 from topology_recovery.fits import fit_id
 from topology_recovery.release.blocks import Grid, Sentence, Text
 from topology_recovery.release.manifest import Number, content_id
 from topology_recovery.release.numbers import list_numbers
-from topology_recovery.review.opening import sections_of
+from topology_recovery.release.reader import Release
 from topology_recovery.review.page import shown_numbers, shown_texts
 from topology_recovery.review.values import changed_keys
 from topology_recovery.wording import counted, some
@@ -94,13 +93,13 @@ def page_numbers(release: Release) -> Iterator[str]:
 
 
 def table_numbers(release: Release) -> Iterator[str]:
-    found = _values(list_numbers(sections_of(release)))
+    found = _values(list_numbers(release.report_sections()))
     yield from _mismatch(_values(release.manifest["numbers"]), found, "the tables")
 
 
 def page_without_ids(release: Release) -> Iterator[str]:
     shown = shown_texts(_page(release))
-    for block in (block for section in sections_of(release) for block in section.blocks):
+    for block in (block for section in release.report_sections() for block in section.blocks):
         texts: list[tuple[str, ...]] = [(block.text,)] if isinstance(block, Text) else []
         if isinstance(block, Grid):
             notes = [(block.note,)] if isinstance(block.note, Sentence) else []

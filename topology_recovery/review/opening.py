@@ -1,35 +1,10 @@
-"""Finding the release that a reviewer means, and the numbers of its report."""
-
-from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-import polars as pl
+"""What the reviewer's commands start from: a release's heading, and its report's numbers."""
 
 from topology_recovery.errors import StudyError
-from topology_recovery.explorer.library import no_release
-from topology_recovery.explorer.release import Release, is_release
 from topology_recovery.release.manifest import Number
-from topology_recovery.study import Study
-
-if TYPE_CHECKING:
-    from topology_recovery.release.blocks import Section
+from topology_recovery.release.reader import Release
 
 SYNTHETIC = "SYNTHETIC DATA: every person and result is made up."
-
-
-def open_release(folder: Path) -> Release:
-    """A release folder, or a study's latest release."""
-    if is_release(folder):
-        return Release(folder)
-    if not (study := Study(folder)).settings_file.is_file():
-        raise StudyError(
-            f"{folder} is neither a release nor a study. Name a folder with a manifest.json, "
-            "such as one in a study's releases/."
-        )
-    if not (releases := study.all_releases()):
-        raise no_release(study)
-    return Release(releases[-1])
 
 
 def heading(release: Release) -> list[str]:
@@ -37,20 +12,6 @@ def heading(release: Release) -> list[str]:
     title = f"Release {manifest['release']}, made {manifest['created_at']}"
     marked = f"{title}. {SYNTHETIC}" if manifest["synthetic"] else title
     return [marked, *filter(None, [release.withdrawal])]
-
-
-def sections_of(release: Release) -> list["Section"]:
-    """The report, made again from the tables."""
-    from topology_recovery.release.blocks import Results
-    from topology_recovery.release.report import report_sections
-
-    try:
-        return report_sections(Results(release.manifest, cache(release.table)))
-    except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
-        raise StudyError(
-            f"No report can be made from the tables of {release.folder} ({error!r}). "
-            "Run `topology-recovery verify` on it."
-        ) from None
 
 
 def numbers_of(release: Release) -> dict[str, Number]:
@@ -64,4 +25,4 @@ def numbers_of(release: Release) -> dict[str, Number]:
         )
     from topology_recovery.release.numbers import list_numbers
 
-    return list_numbers(sections_of(release))
+    return list_numbers(release.report_sections())

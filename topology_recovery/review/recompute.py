@@ -19,9 +19,9 @@ from topology_recovery.behavior.triggers import variable_triggers
 from topology_recovery.behavior.type_tables import describe_types, type_diagnostics
 from topology_recovery.behavior.types import behavior_sequences, with_merges
 from topology_recovery.behavior.variables import VariableSet
-from topology_recovery.explorer.live import released_segmenter
-from topology_recovery.explorer.release import Release
 from topology_recovery.fits import Arrays
+from topology_recovery.release.reader import Release
+from topology_recovery.release.segmenter import released_segmenter
 from topology_recovery.topology.archetypes import vignettes, with_archetypes
 from topology_recovery.topology.betti import curves_over_scale, curves_over_time, scale_grid
 from topology_recovery.topology.features import features_by_seed, mean_over_seeds

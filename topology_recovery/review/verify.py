@@ -7,8 +7,8 @@ from functools import partial
 
 from topology_recovery.assets.code_version import code_version
 from topology_recovery.errors import StudyError
-from topology_recovery.explorer.release import Release
 from topology_recovery.release.manifest import software, software_of
+from topology_recovery.release.reader import Release
 from topology_recovery.review import integrity
 from topology_recovery.review.opening import heading
 from topology_recovery.review.recompute import STEPS

@@ -4,6 +4,7 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -14,6 +15,7 @@ import polars as pl
 
 from topology_recovery.errors import StudyError
 from topology_recovery.paths import require_usable_path
+from topology_recovery.release.blocks import Results, Section
 from topology_recovery.release.manifest import FILES, WITHDRAWN, Manifest, ancestry, undefined_names
 from topology_recovery.resources.database import open_read_only, quoted, table_digest
 from topology_recovery.spreadsheets import write_csv
@@ -33,7 +35,7 @@ class _Withdrawal(TypedDict):
 
 
 def is_release(folder: Path) -> bool:
-    """Even a damaged one. A study may hold a stray file of one of these names."""
+    """A damaged release counts. A study never does, even with a stray report.html in it."""
     is_study = (folder / "study.toml").exists()
     return not is_study and any((folder / name).is_file() for name in (*FILES, WITHDRAWN))
 
@@ -42,7 +44,7 @@ def is_withdrawn(folder: Path) -> bool:
     return (folder / WITHDRAWN).exists()
 
 
-def _read(path: Path, shape: type) -> dict[str, Any]:
+def _read_json(path: Path, shape: type) -> dict[str, Any]:
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
         msgspec.convert(content, shape)
@@ -59,9 +61,9 @@ class Release:
     def __init__(self, folder: Path) -> None:
         require_usable_path(folder)
         self.folder, path = folder, folder / "manifest.json"
-        if _read(path, _Versioned)["format_version"] > FORMAT_VERSION:
+        if _read_json(path, _Versioned)["format_version"] > FORMAT_VERSION:
             raise StudyError(f"{folder} has a newer format. Upgrade topology-recovery.")
-        self.manifest = _read(path, Manifest)
+        self.manifest = _read_json(path, Manifest)
         if lacking := undefined_names(self.manifest):
             raise StudyError(printable(f"{path} is damaged: it lacks {min(lacking)}. {_REMEDY}"))
         self._connection: duckdb.DuckDBPyConnection | None = None
@@ -71,7 +73,7 @@ class Release:
         """When and why it was withdrawn, if it was."""
         if not is_withdrawn(self.folder):
             return None
-        notice = _read(self.folder / WITHDRAWN, _Withdrawal)
+        notice = _read_json(self.folder / WITHDRAWN, _Withdrawal)
         return printable(
             f"Release {self.manifest['release']} was withdrawn at {notice['withdrawn_at']}, and "
             f"its tables were erased: {notice['reason'].rstrip('.')}."
@@ -80,7 +82,9 @@ class Release:
     @property
     def is_redacted(self) -> bool:
         """Whether its report went too, and a pseudonym was taken out of its manifest."""
-        return bool(self.withdrawal and _read(self.folder / WITHDRAWN, _Withdrawal).get("redacted"))
+        return bool(
+            self.withdrawal and _read_json(self.folder / WITHDRAWN, _Withdrawal).get("redacted")
+        )
 
     def require_results(self) -> None:
         if withdrawal := self.withdrawal:
@@ -107,6 +111,7 @@ class Release:
     def close(self) -> None:
         if self._connection:
             self._connection.close()
+            self._connection = None
 
     def table(self, name: str, **equal: object) -> pl.DataFrame:
         """A table, or its rows with these values."""
@@ -147,6 +152,18 @@ class Release:
             "files": self.manifest["source_files"],
             "software": self.manifest["software"],
         }
+
+    def report_sections(self) -> list[Section]:
+        """The report, made again from the tables."""
+        from topology_recovery.release.report import report_sections
+
+        try:
+            return report_sections(Results(self.manifest, cache(self.table)))
+        except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
+            raise StudyError(
+                f"No report can be made from the tables of {self.folder} ({error!r}). "
+                "Run `topology-recovery verify` on it."
+            ) from None
 
     def marked(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.with_columns(synthetic=True) if self.manifest["synthetic"] else rows

@@ -1,18 +1,15 @@
-"""Scoring, evaluating and training on texts outside a study's graph."""
+"""Labelled texts, and the scales that their labels lie on."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from topology_recovery.errors import ModelUnavailable, StudyError
+from topology_recovery.errors import StudyError
 from topology_recovery.ingest.cleaning import plain_text
 from topology_recovery.ingest.pseudonyms import Pseudonyms
 from topology_recovery.ingest.tables import TextTable, read_table
-from topology_recovery.text.models import optional_file
 
 YES_OR_NO = {"no": 0.0, "yes": 1.0}
 _SPELLINGS = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
@@ -20,7 +17,7 @@ FEWEST_PER_LABEL = 10
 
 
 def model_texts(texts: pl.Series) -> list[str]:
-    """As a study would read them. A text that is only a link or a quotation is left as it is."""
+    """Cleaned as a study's posts are. A text that is only a link or a quotation stays as it is."""
     plain = plain_text(texts, Pseudonyms(b"")).str.replace_all(r"u/[0-9a-f]{16}", "u/someone")
     return plain.fill_null(texts).to_list()
 
@@ -60,9 +57,9 @@ def read_labelled(
     truth = np.searchsorted(scale, values.to_numpy())
     counts = np.bincount(truth, minlength=len(scale))
     if len(scale) < 2 or counts.min() < FEWEST_PER_LABEL:
-        found = ", ".join(f"{name}: {count}" for name, count in zip(levels, counts, strict=True))
+        sizes = ", ".join(f"{name}: {count}" for name, count in zip(levels, counts, strict=True))
         raise StudyError(
-            f"{path.name} needs {FEWEST_PER_LABEL} texts of each of two labels or more ({found})."
+            f"{path.name} needs {FEWEST_PER_LABEL} texts of each of two labels or more ({sizes})."
         )
     return model_texts(table.cells["text"]), truth, dict(levels)
 
@@ -70,23 +67,3 @@ def read_labelled(
 def soft_targets(scores: np.ndarray, values: Sequence[float]) -> np.ndarray:
     """Probabilities over the levels whose expected value is a teacher's score."""
     return np.column_stack([np.interp(scores, values, one) for one in np.eye(len(values))])
-
-
-def classifier_card(models: Sequence[tuple[str, str, str]]) -> dict[str, Any]:
-    """From each (name, source, revision): what its own model card states."""
-    licences = []
-    for _, source, revision in models:
-        try:
-            page = optional_file(source, revision, "README.md")
-        except ModelUnavailable:  # no score depends on it
-            licences.append("unknown, since the model's card was out of reach")
-            continue
-        stated = page and re.search(r"(?m)^license: *(\S.*)$", page.read_text(encoding="utf-8"))
-        licences.append(stated[1] if stated else "none stated")
-    return {
-        "data": "As described on the models' own cards",
-        "credit": ", ".join(name for name, _, _ in models),
-        "licence": ", ".join(dict.fromkeys(licences)),
-        "limits": "Not fitted by this project. Reads only the start of a long post.",
-        "quality": None,
-    }

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from topology_recovery.behavior.training import Examples, train_head
 from topology_recovery.ingest.tables import read_table
+from topology_recovery.scoring.training import Examples, train_head
 from topology_recovery.text.classifier import Classifier
 from topology_recovery.text.encoder import Encoder
 from topology_recovery.text.head import Head
