@@ -16,7 +16,7 @@ from topology_recovery.assets.features import topological_features
 from topology_recovery.assets.holdout import holdout_features
 from topology_recovery.assets.spaces import load_space, load_vectors
 from topology_recovery.assets.step import Step
-from topology_recovery.cli.run import current
+from topology_recovery.operations.run import up_to_date
 from topology_recovery.resources.encoder import EncoderResource
 from topology_recovery.resources.tracking import Tracking
 from topology_recovery.study import Study
@@ -61,7 +61,7 @@ def placed_against_fitted(step: Step, model_id: str, posts: pl.DataFrame) -> Non
 
 def main() -> None:
     study = Study.open(sys.argv[1])
-    with current(study, topological_features) as workspace:
+    with up_to_date(study, topological_features) as workspace:
         first = workspace.warehouse.query("FROM topological_features")
         for name in (*FEATURES, "loop_persistence_adjusted", "flare_index_adjusted"):
             print(f"{name} with post count: {spearman(first[name], first['point_count'])}")

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from topology_recovery.assets.associations import feature_statistics
 from topology_recovery.assets.validation import validation_metrics
-from topology_recovery.cli.demo import synthetic_study
-from topology_recovery.cli.run import current
+from topology_recovery.operations.demo import synthetic_study
+from topology_recovery.operations.run import up_to_date
 
 PEOPLE = 180
 FIRST_SEED = 100
@@ -21,7 +21,7 @@ def main() -> None:
     for seed in range(FIRST_SEED, FIRST_SEED + seeds):
         with tempfile.TemporaryDirectory() as folder:
             study = synthetic_study(Path(folder), PEOPLE, seed, null=True)
-            with current(study, feature_statistics, validation_metrics) as workspace:
+            with up_to_date(study, feature_statistics, validation_metrics) as workspace:
                 verdict = workspace.records["validation_metrics"].facts["verdict"]
                 gain = workspace.warehouse.query("FROM auc_gains").filter(
                     baseline="activity_sentiment", split="cross_validation"

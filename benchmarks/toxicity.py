@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 
-from topology_recovery.cli.scorers import Scoring
+from topology_recovery.operations.scoring import Scoring
 from topology_recovery.settings_file import parse_settings
 from topology_recovery.study import Study
 

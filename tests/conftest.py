@@ -4,11 +4,11 @@ import polars as pl
 import pytest
 import torch
 from filelock import FileLock
+from helpers import refresh
 from transformers import BertConfig, BertModel, BertTokenizer
 
-from topology_recovery.cli.demo import synthetic_study
-from topology_recovery.cli.run import refresh
 from topology_recovery.ingest.pseudonyms import Pseudonyms
+from topology_recovery.operations.demo import synthetic_study
 from topology_recovery.study import Study
 
 

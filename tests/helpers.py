@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 from xopen import xopen
 
-from topology_recovery.cli.run import refresh
 from topology_recovery.ingest.folder import stamps, survey
 from topology_recovery.ingest.pseudonyms import Pseudonyms
 from topology_recovery.ingest.reader import read_posts
 from topology_recovery.ingest.source import Tally
+from topology_recovery.operations import run
 from topology_recovery.settings import FileRule
 from topology_recovery.settings_file import render_settings
 from topology_recovery.study import Study
@@ -98,6 +98,12 @@ def computed_by(study, work):
     before = records(study)
     work()
     return {asset for asset, record in records(study).items() if record != before.get(asset)}
+
+
+def refresh(study, names=(), accept_loss=False):
+    """The release's folder, or None if it was not asked for."""
+    print(summary := run.refresh(study, names, accept_loss))
+    return summary.release
 
 
 def ingest(study, **options):

@@ -5,10 +5,9 @@ from datetime import datetime
 
 import polars as pl
 import pytest
-from helpers import comment, configure, history, query, records, seconds, write_dump
+from helpers import comment, configure, history, query, records, refresh, seconds, write_dump
 from test_formats import EPOCH, NOON, write_csv
 
-from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.coverage import thin_months
 from topology_recovery.threads import interleaved

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import dagster as dg
 import pytest
-from helpers import COMMAND, configure, history, write_dump
+from helpers import COMMAND, configure, history, refresh, write_dump
 
 from topology_recovery.assets import automation
-from topology_recovery.cli.run import refresh
 from topology_recovery.definitions import defs
 from topology_recovery.resources import liveness
 from topology_recovery.resources.dagster_resources import NEEDS_USER_TAG

@@ -1,11 +1,9 @@
 import csv
 import io
-import logging
 import os
 import shutil
 import subprocess
 import sys
-from copy import copy
 from unittest.mock import Mock
 
 import dagster as dg
@@ -96,10 +94,6 @@ def test_a_second_run_waits_its_turn(small):
 def test_an_unreadable_file_is_named_and_a_bug_shows_as_itself(study, monkeypatch):
     write_dump(study.raw / "a.json", [comment("a")])
     monkeypatch.setattr(sys, "argv", ["topology-recovery", "run", str(study.folder)])
-    for name in ("handlers", "propagate", "level"):  # which `main` sets
-        monkeypatch.setattr(
-            log := logging.getLogger("topology_recovery"), name, copy(getattr(log, name))
-        )
     denied = PermissionError(13, "Permission denied", "raw/a.json")
     monkeypatch.setattr(sources, "survey", Mock(side_effect=[denied, KeyError("a bug")]))
     with pytest.raises(SystemExit, match=r"^Error: raw/a.json: Permission denied.$"):

@@ -10,15 +10,16 @@ from pathlib import Path
 
 import pytest
 import torch
-from helpers import configure, query
+from helpers import configure, query, refresh
 from polars.testing import assert_frame_equal
 from servers import DEPLOY, HOST, free_port, kill, listens, running, wait_until
 from threadpoolctl import threadpool_limits
 from worker_tasks import refuse, threads, where
 
 from topology_recovery.assets.graph import EXPERIMENTS
-from topology_recovery.cli.run import current, materialize, refresh
 from topology_recovery.errors import StudyError
+from topology_recovery.operations.materialize import materialize
+from topology_recovery.operations.run import up_to_date
 from topology_recovery.resources import checkpoints, cluster, encoder, tasks
 from topology_recovery.resources.compute import open_cluster
 from topology_recovery.resources.tasks import Parcel, Task
@@ -97,7 +98,7 @@ def one_thread():
 
 
 def experiment(study, name):
-    with current(study, EXPERIMENTS[name]) as workspace:
+    with up_to_date(study, EXPERIMENTS[name]) as workspace:
         materialize(workspace, [EXPERIMENTS[name]], name)
 
 

@@ -17,11 +17,10 @@ from urllib.request import urlopen
 import pytest
 import yaml
 from filelock import FileLock
-from helpers import COMMAND, comment, configure, records, write_dump
+from helpers import COMMAND, comment, configure, records, refresh, write_dump
 from servers import DEPLOY, HOST, PATH, free_port, kill, listens, post, running, wait_until
 from sklearn.ensemble import RandomForestClassifier
 
-from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.tracking import SERVER_VARIABLE, Tracking
 from topology_recovery.study import DAGSTER_YAML, Study

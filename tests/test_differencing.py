@@ -5,10 +5,9 @@ import random
 import shutil
 
 import pytest
-from helpers import cli, configure, query, write_variables
+from helpers import cli, configure, query, refresh, write_variables
 
 from topology_recovery.cli.forget import forget
-from topology_recovery.cli.run import refresh
 from topology_recovery.privacy import about, roughly
 from topology_recovery.release.blocks import Results
 from topology_recovery.release.differencing import Part, Shown, held_back, sketches

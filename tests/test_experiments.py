@@ -2,14 +2,13 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import cli, configure, query, records
+from helpers import cli, configure, query, records, refresh
 
 from topology_recovery.assets.graph import EXPERIMENTS
-from topology_recovery.cli.experiment import run_experiment
 from topology_recovery.cli.main import Experiment
-from topology_recovery.cli.run import refresh
 from topology_recovery.definitions import defs
 from topology_recovery.errors import StudyError
+from topology_recovery.operations.experiment import run_experiment
 from topology_recovery.resources.tracking import Tracking
 from topology_recovery.study import STUDY_VARIABLE, Study
 from topology_recovery.synthetic.corpus import write_corpus
@@ -68,8 +67,8 @@ def test_a_stopped_grid_goes_on_and_new_settings_void_it(small, tiny_bert, monke
 
     monkeypatch.setattr(robustness, "paper_features", failing_once)
     with pytest.raises(StudyError, match="power cut"):
-        run_experiment(small, "umap_grid", yes=True)
-    run_experiment(small, "umap_grid", yes=True)
+        run_experiment(small, "umap_grid")
+    run_experiment(small, "umap_grid")
     assert len(calls) == 4 and "3 of 3 configurations" in report(small)
 
     # The grid's cell with the study's own settings is the study's own result.
@@ -104,7 +103,7 @@ def test_a_stopped_grid_goes_on_and_new_settings_void_it(small, tiny_bert, monke
 def test_other_spaces_and_an_encoder_out_of_reach(small, tiny_bert):
     configure(small, **settings(tiny_bert, other_encoders=["./no/such/model", str(tiny_bert)]))
     for name in ("pca", "label_text", "encoders"):
-        run_experiment(small, name, yes=True)
+        run_experiment(small, name)
     found = query(small, "FROM robustness WHERE NOT adjusted AND feature = 'flare_index'")
     r = dict(found.select("configuration", "estimate").rows())
     assert r[str(tiny_bert)] == r["label sentences withheld"] != r["label sentences kept"]
@@ -114,7 +113,7 @@ def test_other_spaces_and_an_encoder_out_of_reach(small, tiny_bert):
 
 def test_the_fine_tuned_row_appears_once_it_has_run(small):
     assert "fine_tuned" not in query(small, "FROM validation_metrics")["feature_set"]
-    run_experiment(small, "fine_tuned", yes=True)
+    run_experiment(small, "fine_tuned")
     predictions = query(small, "FROM validation_predictions").pivot(
         "feature_set", index="user_id", values="probability"
     )

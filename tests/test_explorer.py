@@ -6,10 +6,9 @@ import polars as pl
 import pytest
 from browser import browsing, serving, settled
 from fastapi.testclient import TestClient
-from helpers import cli, comment, configure, history, write_dump, write_variables
+from helpers import cli, comment, configure, history, refresh, write_dump, write_variables
 from polars.testing import assert_frame_equal
 
-from topology_recovery.cli.run import refresh
 from topology_recovery.digests import file_checksum
 from topology_recovery.explorer.app import create_app
 from topology_recovery.explorer.behavior_views import overview

@@ -7,12 +7,21 @@ import subprocess
 
 import duckdb
 import pytest
-from helpers import COMMAND, cli, history, query, records, stored_study, write_dump, write_variables
+from helpers import (
+    COMMAND,
+    cli,
+    history,
+    query,
+    records,
+    refresh,
+    stored_study,
+    write_dump,
+    write_variables,
+)
 from kills import copy_of, kill_and_resume, run
 
-from topology_recovery.cli.fits import import_fits
-from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
+from topology_recovery.operations.fits import import_fits
 from topology_recovery.resources.database import table_digest
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import FORMAT_VERSION, Study

@@ -16,13 +16,13 @@ from helpers import (
     ingest,
     query,
     records,
+    refresh,
     stored_study,
     write_dump,
     write_variables,
 )
 
 from topology_recovery.cli.forget import forget
-from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.pseudonyms import Pseudonyms
 from topology_recovery.resources import erasure

@@ -5,12 +5,20 @@ from unittest.mock import Mock, patch
 import duckdb
 import numpy as np
 import pytest
-from helpers import configure, history, query, records, stored_study, write_dump, write_variables
+from helpers import (
+    configure,
+    history,
+    query,
+    records,
+    refresh,
+    stored_study,
+    write_dump,
+    write_variables,
+)
 
-from topology_recovery.cli.fits import refit
 from topology_recovery.cli.forget import forget
-from topology_recovery.cli.run import refresh
 from topology_recovery.ingest.pseudonyms import Pseudonyms
+from topology_recovery.operations.fits import refit
 from topology_recovery.resources.workspace import view_workspace
 
 READY = {"variables": "v.csv", "stages": 3, "reactive_types": 2, "freeze_at_users": 0}

@@ -14,17 +14,17 @@ from helpers import (
     history,
     ingest,
     query,
+    refresh,
     stored_study,
     write_dump,
     write_variables,
 )
 
-from topology_recovery.cli.export import export_table
-from topology_recovery.cli.prune import prune
-from topology_recovery.cli.run import refresh
+from topology_recovery.cli.operation_commands import prune
 from topology_recovery.definitions import REFRESH, defs
 from topology_recovery.digests import file_checksum
 from topology_recovery.errors import StudyError
+from topology_recovery.operations.export import export_table
 from topology_recovery.release.library import Library, open_release
 from topology_recovery.study import STUDY_VARIABLE
 
@@ -68,7 +68,7 @@ def test_a_copied_release_is_never_taken_for_the_latest(tmp_path):
         for name in ("0001-x-submitted", f"{latest.name} (copy)")
     ]
     assert Library.open(study.folder).latest().folder == latest == open_release(study.folder).folder
-    prune(study, keep=1, yes=True)
+    prune(study.folder, keep=1, yes=True)
     assert all((folder / "results.duckdb").exists() for folder in (latest, *copies))
 
 

@@ -3,10 +3,9 @@
 import os
 
 import pytest
-from helpers import comment, query, write_dump
+from helpers import comment, query, refresh, write_dump
 
 from topology_recovery import machine
-from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
 from topology_recovery.resources import checkpoints
 from topology_recovery.resources.database import connection_config

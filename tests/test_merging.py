@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from helpers import configure, query, records
+from helpers import configure, query, records, refresh
 
 from topology_recovery.behavior.stability import cluster_stability
-from topology_recovery.cli.run import refresh
 from topology_recovery.explorer.live import Behaviors
 from topology_recovery.release.library import Library
 from topology_recovery.review.verify import Verification

@@ -11,12 +11,11 @@ import huggingface_hub as hub
 import numpy as np
 import pytest
 import transformers
-from helpers import configure, query
+from helpers import configure, query, refresh
 from safetensors.torch import load_file, save_file
 from servers import HOST
 
 from topology_recovery.behavior.variables import SCORE_ROLES
-from topology_recovery.cli.run import refresh
 from topology_recovery.errors import ModelUnavailable, StudyError
 from topology_recovery.resources.encoder import EncoderResource
 from topology_recovery.resources.workspace import open_workspace

@@ -12,15 +12,15 @@ from helpers import (
     history,
     query,
     records,
+    refresh,
     write_dump,
     write_variables,
 )
 
-from topology_recovery.cli.fits import import_fits, refit
-from topology_recovery.cli.prune import prune
-from topology_recovery.cli.run import refresh
+from topology_recovery.cli.operation_commands import prune, refit
 from topology_recovery.cli.status import print_status
 from topology_recovery.errors import StudyError
+from topology_recovery.operations.fits import import_fits
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import Study
 from topology_recovery.synthetic.corpus import write_corpus
@@ -106,13 +106,13 @@ def test_refit_reports_how_clusters_correspond_and_old_releases_can_be_pruned(st
     refresh(study)
     frozen = records(study)["stages"]["facts"]["fit_id"]
     write_variables(study.folder / "v.csv", users=44, windows=10)
-    refit(study)
+    refit(study.folder)
     assert records(study)["stages"]["facts"]["fit_id"] != frozen
     assert re.search(r"stage, by share of windows: 1 -> \d \(\d+%\)", capsys.readouterr().out)
     with pytest.raises(StudyError, match="--yes"):
-        prune(study, keep=1, yes=False)
+        prune(study.folder, keep=1, yes=False)
     newest = study.all_releases()[-1]
-    prune(study, keep=1, yes=True)
+    prune(study.folder, keep=1, yes=True)
     assert list(study.releases.iterdir()) == [newest] == [refresh(study)]
 
 

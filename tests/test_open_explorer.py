@@ -8,10 +8,9 @@ from urllib.parse import parse_qs, urlsplit
 import duckdb
 import pytest
 from browser import browsing, serving, settled
-from helpers import configure, history, write_dump, write_variables
+from helpers import configure, history, refresh, write_dump, write_variables
 from playwright.sync_api import expect
 
-from topology_recovery.cli.run import refresh
 from topology_recovery.release.library import Library
 from topology_recovery.study import Study
 

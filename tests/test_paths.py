@@ -7,13 +7,12 @@ import signal
 from urllib.request import urlopen
 
 import pytest
-from helpers import COMMAND, cli, comment, configure, query, write_dump, write_variables
+from helpers import COMMAND, cli, comment, configure, query, refresh, write_dump, write_variables
 from servers import HOST, free_port, listens, post, running, wait_until
 from sklearn.ensemble import RandomForestClassifier
 
-from topology_recovery.cli.export import export_table
-from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
+from topology_recovery.operations.export import export_table
 from topology_recovery.resources.instance import open_instance
 from topology_recovery.resources.tracking import Tracking
 from topology_recovery.resources.workspace import open_workspace

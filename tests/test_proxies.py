@@ -2,11 +2,10 @@ import csv
 
 import polars as pl
 import pytest
-from helpers import comment, history, query, write_dump
+from helpers import comment, history, query, refresh, write_dump
 
-from topology_recovery.cli.annotation import export_sequences, import_ratings
-from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
+from topology_recovery.operations.ratings import export_sequences, import_ratings
 from topology_recovery.validation.annotation import without_identifiers
 from topology_recovery.validation.proxies import behavioral_proxies
 

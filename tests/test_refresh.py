@@ -5,11 +5,10 @@ import shutil
 import dagster as dg
 import polars as pl
 import pytest
-from helpers import computed_by, configure, query, records, write_variables
+from helpers import computed_by, configure, query, records, refresh, write_variables
 
 from topology_recovery.assets.code_version import modules_behind
 from topology_recovery.assets.graph import NODES
-from topology_recovery.cli.run import refresh
 from topology_recovery.definitions import REFRESH, defs
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.dagster_resources import RESOURCES

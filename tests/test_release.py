@@ -4,10 +4,9 @@ import re
 
 import duckdb
 import mlflow.sklearn
-from helpers import configure, query, write_variables
+from helpers import configure, query, refresh, write_variables
 from xopen import xopen
 
-from topology_recovery.cli.run import refresh
 from topology_recovery.digests import file_checksum
 from topology_recovery.privacy import hidden_cells
 from topology_recovery.release.blocks import Grid, Results, count_rows

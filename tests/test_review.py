@@ -11,12 +11,11 @@ import polars as pl
 import pytest
 from browser import _NAMES
 from fastapi.testclient import TestClient
-from helpers import cli, configure, write_variables
+from helpers import cli, configure, refresh, write_variables
 from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 from topology_recovery.cli import review_commands
-from topology_recovery.cli.run import refresh
 from topology_recovery.digests import file_checksum
 from topology_recovery.errors import StudyError
 from topology_recovery.explorer.app import create_app

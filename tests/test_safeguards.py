@@ -5,10 +5,9 @@ import stat
 import subprocess
 
 import pytest
-from helpers import authors, configure, history, ingest, query, records, write_dump
+from helpers import authors, configure, history, ingest, query, records, refresh, write_dump
 
 from topology_recovery.cli.forget import forget
-from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.name_lists import spellings
 from topology_recovery.study import Study

@@ -5,12 +5,11 @@ import shutil
 import numpy as np
 import pytest
 import transformers
-from helpers import cli, configure, query, records
+from helpers import cli, configure, query, records, refresh
 
-from topology_recovery.cli import scorers
-from topology_recovery.cli.run import refresh
-from topology_recovery.cli.scorers import Scoring
+from topology_recovery.cli.scorer_commands import evaluate
 from topology_recovery.errors import StudyError
+from topology_recovery.operations.scoring import Scoring, distill, train
 from topology_recovery.synthetic.corpus import write_corpus
 from topology_recovery.text.head import Head
 
@@ -60,18 +59,16 @@ def test_evaluate_reads_labels_by_name_and_refuses_others(tmp_path, capsys):
     rows = [(f"Shut up, you stupid {p} idiot", 2) for p in PLACES] + [
         (f"I like the {p}", 0) for p in PLACES
     ]
-    scorers.evaluate(
-        Scoring.of(None), "toxicity", path := write(tmp_path / "a.csv", [("text", "label"), *rows])
-    )
+    evaluate("toxicity", path := write(tmp_path / "a.csv", [("text", "label"), *rows]))
     assert capsys.readouterr().out.startswith("AUC 1.000")
     with pytest.raises(StudyError, match=r'line 14: label is "0".*not depression \(1\)'):
-        scorers.evaluate(Scoring.of(None), "depression", path)
+        evaluate("depression", path)
 
 
 def test_a_trained_head_becomes_the_status_beside_another_trajectory_encoder(
     study, anxiety, tiny_bert
 ):
-    scorers.train(
+    train(
         Scoring.of(None), "anxiety", anxiety, study.folder / "anxiety.npz", "Model-labelled", "MIT"
     )
     custom = {"anxiety": {"head": "anxiety.npz", "evaluate_on": str(anxiety)}}
@@ -134,7 +131,7 @@ def test_a_head_learns_from_a_teacher(study, monkeypatch):
         return np.array([0.9 if "feel" in t else 0.05 for t in texts])
 
     monkeypatch.setattr(Scoring, "scores", teacher)
-    scorers.distill(Scoring.of(study.folder), "toxicity", study.folder / "head.npz", 300)
+    distill(Scoring.of(study.folder), "toxicity", study.folder / "head.npz", 300)
     card = Head.load(study.folder / "head.npz").card
     assert card["quality"]["value"] > 0.95 and card["credit"] == "Model-labelled by teacher"
     assert "synthetic" in card["data"]

@@ -2,9 +2,8 @@ from calendar import monthrange
 
 import polars as pl
 import pytest
-from helpers import comment, configure, query, records, write_dump, write_variables
+from helpers import comment, configure, query, records, refresh, write_dump, write_variables
 
-from topology_recovery.cli.run import refresh
 from topology_recovery.errors import StudyError
 
 BODY = ["I feel so empty and tired today.", "We had a lovely walk by the river."]

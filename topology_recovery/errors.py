@@ -2,12 +2,18 @@
 
 import re
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _FULL_DISK = re.compile(r"No space left|disk is full|disk I/O error|quota exceeded|File too large")
 
 
 class StudyError(Exception):
     """Something the user can fix. The message names the file, line or key, and the remedy."""
+
+    def _render_traceback_(self) -> list[str]:
+        """A notebook shows the message alone, as the CLI does."""
+        return [f"StudyError: {self}"]
 
 
 class PassingFault(StudyError):
@@ -38,3 +44,14 @@ def machine_fault(error: BaseException) -> str | None:
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else str(error)
     return None
+
+
+@contextmanager
+def explaining_machine_faults() -> Iterator[None]:
+    """A full disk or an unreadable file becomes a StudyError. A bug stays what it is."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, StudyError) or not (fault := machine_fault(error)):
+            raise
+        raise StudyError(fault) from None

@@ -14,6 +14,26 @@ SECONDS_BETWEEN_LINES = 15.0
 Advance = Callable[[float], None]
 
 
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(record.getMessage(), sys.stderr)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    """Print the package's log to stderr, and leave a caller's logging as it was afterwards."""
+    level, propagate = LOG.level, LOG.propagate
+    LOG.addHandler(handler := _AboveTheBar())
+    LOG.setLevel(logging.INFO)
+    LOG.propagate = False
+    try:
+        yield
+    finally:
+        LOG.removeHandler(handler)
+        LOG.setLevel(level)
+        LOG.propagate = propagate
+
+
 @contextmanager
 def track(task: str, total: float) -> Iterator[Advance]:
     """Yield a function to call with each amount of `total` that is done."""

@@ -1,7 +1,6 @@
 """The commands and their help."""
 
 import io
-import logging
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -12,8 +11,10 @@ from typer import Argument, Option
 
 from topology_recovery import __version__
 from topology_recovery.cli import operation_commands, review_commands, scorer_commands
+from topology_recovery.cli.asking import confirm
 from topology_recovery.cli.operation_commands import Folder, Yes
-from topology_recovery.errors import StudyError, machine_fault
+from topology_recovery.errors import StudyError, explaining_machine_faults
+from topology_recovery.progress import showing_progress
 from topology_recovery.study import Study
 from topology_recovery.wording import command
 
@@ -65,11 +66,11 @@ def demo(
     null: Annotated[bool, Option("--null", help="Let labels depend on post count alone.")] = False,
 ) -> None:
     """Generate a synthetic study, run it with the real models, and explore it."""
-    from topology_recovery.cli.demo import synthetic_study
-    from topology_recovery.cli.run import refresh
+    from topology_recovery.operations.demo import synthetic_study
+    from topology_recovery.operations.run import refresh
 
     study = synthetic_study(folder, people, seed, null)
-    refresh(study)
+    print(refresh(study), flush=True)
     if serve:
         explore(study.folder)
 
@@ -100,10 +101,10 @@ def run(
     if context.args and not select:
         raise StudyError(f"To run one asset, use --select {context.args[0]}.")
     study = Study.open(folder)
-    from topology_recovery.cli.run import refresh
+    from topology_recovery.operations.run import refresh
 
     assets = [name for names in [*(select or ()), *context.args] for name in names.split(",")]
-    refresh(study, assets, accept_loss)
+    print(refresh(study, assets, accept_loss))
 
 
 @app.command()
@@ -114,9 +115,12 @@ def experiment(
 ) -> None:
     """State the cost of a robustness check or the fine-tuned baseline, then run it."""
     study = Study.open(folder)
-    from topology_recovery.cli.experiment import run_experiment
+    from topology_recovery.operations.experiment import experiment_cost, run_experiment
 
-    run_experiment(study, name.value, yes)
+    print(f"{name}: {experiment_cost(study, name.value)}")
+    print("Finished parts are kept, so it can be stopped and started again.")
+    confirm("Start?", yes)
+    print(run_experiment(study, name.value))
 
 
 @app.command()
@@ -127,9 +131,13 @@ def export_sequences(
 ) -> None:
     """Write users' posts, without names and links, for people to rate."""
     study = Study.open(folder)
-    from topology_recovery.cli.annotation import export_sequences
+    from topology_recovery.operations.ratings import export_sequences
 
-    export_sequences(study, output, count)
+    written = export_sequences(study, output, count)
+    print(
+        f"Wrote {written} sequences and a blank ratings.csv to {output}. They are private: "
+        "usernames and links are gone, but wording and names in the text can identify people."
+    )
 
 
 @app.command()
@@ -139,9 +147,15 @@ def import_ratings(
 ) -> None:
     """Add people's ratings of exported sequences to the study."""
     study = Study.open(folder)
-    from topology_recovery.cli.annotation import import_ratings
+    from topology_recovery.operations.ratings import import_ratings
 
-    import_ratings(study, files)
+    ratings, uncounted = import_ratings(study, files)
+    for path, sequence in uncounted:
+        print(f"{path}: {sequence} is not in the cohort, and will not be counted.")
+    print(
+        f"The study has {len(ratings)} ratings of {ratings['sequence'].n_unique()} sequences by "
+        f"{ratings['rater'].n_unique()} raters. The next run reports their agreement."
+    )
 
 
 @app.command()
@@ -165,7 +179,7 @@ def export(
     file: Annotated[Path, Argument(metavar="FILE", help="Ends in .csv or .parquet.")],
 ) -> None:
     """Write a table of the latest release as CSV or Parquet."""
-    from topology_recovery.cli.export import export_table
+    from topology_recovery.operations.export import export_table
 
     export_table(folder, table, file)
 
@@ -209,29 +223,13 @@ app.add_typer(review_commands.app)
 app.add_typer(scorer_commands.app)
 
 
-class _Terminal(logging.Handler):
-    """Prints above any progress bar."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
-        tqdm.write(record.getMessage(), sys.stderr)
-
-
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # What is piped is UTF-8 under any locale. A terminal shows what it can.
         encoding = None if sys.stdout.isatty() else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
-    log = logging.getLogger("topology_recovery")
-    log.addHandler(_Terminal())
-    log.setLevel(logging.INFO)
-    log.propagate = False
     try:
-        app()
+        with showing_progress(), explaining_machine_faults():
+            app()
     except StudyError as error:
         sys.exit(f"Error: {error}")
-    except Exception as error:
-        if not (fault := machine_fault(error)):
-            raise
-        sys.exit(f"Error: {fault}")

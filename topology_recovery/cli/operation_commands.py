@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from topology_recovery.cli.asking import confirm
 from topology_recovery.study import Study
+from topology_recovery.wording import command, titled
 
 app = typer.Typer()
 
@@ -27,9 +29,15 @@ def status(folder: Folder) -> None:
 def refit(folder: Folder) -> None:
     """Fit the projection, topics, types and stages again, and compare old with new."""
     study = Study.open(folder)
-    from topology_recovery.cli.fits import refit
+    from topology_recovery.operations.fits import refit
 
-    refit(study)
+    result = refit(study)
+    lines = [f"{name}: rank correlation {value:.2f}" for name, value in result.correlations.items()]
+    for (column, unit), moves in result.successors.items():
+        if listed := ", ".join(f"{old} -> {new} ({share:.0%})" for old, new, share in moves):
+            lines.append(f"{column}, by share of {unit}: {listed}")
+    data = "synthetic data" if result.summary.is_synthetic else "data"
+    print(result.summary, *titled(f"Old and new fits on the same {data}:", lines), sep="\n")
 
 
 @app.command()
@@ -38,10 +46,12 @@ def import_fits(
     other: Annotated[Path, Argument(metavar="FROM", help="The study that has the fits.")],
 ) -> None:
     """Take over another study's fits, so that both share one space and one set of stages."""
-    studies = Study.open(folder), Study.open(other)
-    from topology_recovery.cli.fits import import_fits
+    study, source = Study.open(folder), Study.open(other)
+    from topology_recovery.operations.fits import import_fits
 
-    import_fits(*studies)
+    fits = import_fits(study, source)
+    print(f"Imported and frozen: {', '.join(f'{a} ({fit.id})' for a, fit in fits.items())}.")
+    print(f"To use them, run `{command('run', study.folder)}`.")
 
 
 @app.command()
@@ -52,9 +62,17 @@ def prune(
 ) -> None:
     """Delete old releases."""
     study = Study.open(folder)
-    from topology_recovery.cli.prune import prune
+    from topology_recovery.operations.prune import plan_prune
 
-    prune(study, keep, yes)
+    with plan_prune(study, keep) as plan:
+        if not plan.old:
+            print(f"There is nothing to prune. Releases: {plan.kept}.")
+            return
+        names = ", ".join(path.name for path in plan.old)
+        print(f"This deletes {names} ({plan.size_bytes / 1e6:,.1f} MB).")
+        confirm("Delete them? Their numbers can no longer be traced.", yes)
+        plan.carry_out()
+    print(f"Releases deleted: {len(plan.old)}.")
 
 
 @app.command()

@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from topology_recovery.assets.cohort import improvement_labels
-from topology_recovery.cli.run import current
 from topology_recovery.errors import StudyError
 from topology_recovery.files import is_present
+from topology_recovery.operations.run import up_to_date
 from topology_recovery.resources.erasure import store_ratings
 from topology_recovery.study import Study
 from topology_recovery.validation.annotation import (
@@ -20,48 +20,46 @@ from topology_recovery.validation.annotation import (
 )
 
 
-def export_sequences(study: Study, output: Path, count: int) -> None:
+def export_sequences(study: Study, output: Path, count: int) -> int:
+    """Returns how many there were to export."""
     if output.exists():
         raise StudyError(f"{output} exists, and may hold ratings. Name a new folder.")
-    with current(study, improvement_labels) as workspace:
+    with up_to_date(study, improvement_labels) as workspace:
         query = workspace.warehouse.query
         users = query("FROM cohort JOIN improvement_labels USING (user_id)")
-        chosen = choose_sequences(users, count, workspace.pseudonyms)
+        sample = choose_sequences(users, count, workspace.pseudonyms)
         posts = query(
             """SELECT p.user_id, list(r.text ORDER BY step) AS texts
                FROM cohort_posts AS p JOIN raw_posts AS r USING (kind, post_id)
                WHERE p.user_id IN ?::VARCHAR[] GROUP BY 1""",
-            [chosen["user_id"].to_list()],
+            [sample["user_id"].to_list()],
         )
-        sequences = chosen.join(posts, "user_id", maintain_order="left").select("sequence", "texts")
+        sequences = sample.join(posts, "user_id", maintain_order="left").select("sequence", "texts")
         page = sequences_page(sequences.rows(), workspace.is_synthetic)
     output.mkdir(mode=0o700, parents=True)
     (output / "PRIVATE-sequences.html").write_text(page, encoding="utf-8")
     store_ratings(
-        output / "ratings.csv", chosen.select("sequence", rater=pl.lit(""), rating=pl.lit(""))
+        output / "ratings.csv", sample.select("sequence", rater=pl.lit(""), rating=pl.lit(""))
     )
-    print(
-        f"Wrote {len(chosen)} sequences and a blank ratings.csv to {output}. They are private: "
-        "usernames and links are gone, but wording and names in the text can identify people."
-    )
+    return len(sample)
 
 
-def import_ratings(study: Study, files: Sequence[Path]) -> None:
-    with current(study, improvement_labels) as workspace:
+def import_ratings(
+    study: Study, files: Sequence[Path]
+) -> tuple[pl.DataFrame, list[tuple[Path, str]]]:
+    """Returns all of the study's ratings, and the rated sequences that are not in the cohort."""
+    uncounted = []
+    with up_to_date(study, improvement_labels) as workspace:
         cohort = workspace.warehouse.query("SELECT user_id FROM cohort")["user_id"]
-        found = [read_ratings(study.ratings_file)] if is_present(study.ratings_file) else []
+        batches = [read_ratings(study.ratings_file)] if is_present(study.ratings_file) else []
         for path in files:
             if (ratings := read_ratings(path)).is_empty():
                 raise StudyError(f"{path} has no rating. Fill in its rater and rating columns.")
             votes = rated_users(ratings, cohort, workspace.pseudonyms)
             if len(unknown := votes.filter(pl.col("user_id").is_null())) == len(votes):
                 raise StudyError(f"No sequence in {path} was exported from this study.")
-            for sequence in unknown["sequence"]:
-                print(f"{path}: {sequence} is not in the cohort, and will not be counted.")
-            found.append(ratings)
-        merged = pl.concat(found).unique(["sequence", "rater"], keep="last").sort(RATING_COLUMNS)
+            uncounted += [(path, sequence) for sequence in unknown["sequence"]]
+            batches.append(ratings)
+        merged = pl.concat(batches).unique(["sequence", "rater"], keep="last").sort(RATING_COLUMNS)
         store_ratings(study.ratings_file, merged)
-    print(
-        f"The study has {len(merged)} ratings of {merged['sequence'].n_unique()} sequences by "
-        f"{merged['rater'].n_unique()} raters. The next run reports their agreement."
-    )
+    return merged, uncounted

@@ -1,19 +1,18 @@
 """Replacing a study's fits: by new ones, or by another study's."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from topology_recovery.assets.freshness import behind_fit, fit_settings, ingredients
 from topology_recovery.assets.graph import NODES
-from topology_recovery.cli.run import current, refresh
 from topology_recovery.errors import StudyError
+from topology_recovery.operations.run import RunSummary, refresh, up_to_date
 from topology_recovery.resources.checkpoints import VECTOR_ROWS
 from topology_recovery.resources.tables import Fit
 from topology_recovery.resources.workspace import Workspace, open_workspace, view_workspace
 from topology_recovery.study import Study
 from topology_recovery.validation.correspondence import rank_correlations, successors
-from topology_recovery.wording import command
 
 _COMPARED = {
     "topological_features": "FROM topological_features",
@@ -30,34 +29,39 @@ _CLUSTERS = [
 ]
 
 
+@dataclass(frozen=True)
+class Refit:
+    """The old and the new fits, compared on the same data."""
+
+    summary: RunSummary
+    correlations: dict[str, float]  # Spearman's, by feature
+    successors: dict[tuple[str, str], list[tuple[str, str, float]]]  # by column and its unit
+
+
 def _results(workspace: Workspace) -> dict[str, pl.DataFrame]:
     tables = {name: workspace.warehouse.query(sql) for name, sql in _COMPARED.items()}
     return {name: rows for name, rows in tables.items() if len(rows)}
 
 
-def refit(study: Study) -> None:
+def refit(study: Study) -> Refit:
     # Today's data under the old fits come first, so that only the fits differ.
-    with current(study, *map(NODES.__getitem__, _COMPARED), may_be_empty=True) as workspace:
+    with up_to_date(study, *map(NODES.__getitem__, _COMPARED), may_be_empty=True) as workspace:
         old = _results(workspace)
         workspace.discard_fits()
-        refresh(study)
+        summary = refresh(study)
         new = _results(workspace)
-    if not (shared := old.keys() & new.keys()):
-        return
-    print(f"\nOld and new fits on the same {'synthetic ' * workspace.is_synthetic}data:")
-    if (table := "topological_features") in shared:
-        for name, value in rank_correlations(old[table], new[table], _FEATURES).items():
-            print(f"  {name}: rank correlation {value:.2f}")
-    for table, column, unit in _CLUSTERS:
-        if table in shared and (moves := successors(old[table], new[table], column)):
-            listed = ", ".join(
-                f"{before} -> {after} ({share:.0%})" for before, after, share in moves
-            )
-            print(f"  {column}, by share of {unit}: {listed}")
+    pairs = {table: (old[table], new[table]) for table in old.keys() & new.keys()}
+    features = pairs.get("topological_features")
+    moves = {
+        (column, unit): successors(*pairs[table], column)
+        for table, column, unit in _CLUSTERS
+        if table in pairs
+    }
+    return Refit(summary, rank_correlations(*features, _FEATURES) if features else {}, moves)
 
 
-def import_fits(study: Study, other: Study) -> None:
-    """They are frozen here, with the model revisions and the vectors that they rest on."""
+def import_fits(study: Study, other: Study) -> dict[str, Fit]:
+    """Copy the other study's fits, frozen, with the revisions and vectors that they rest on."""
     if study == other:
         raise StudyError("Name another study to take the fits from.")
     source = view_workspace(other)
@@ -75,12 +79,11 @@ def import_fits(study: Study, other: Study) -> None:
         for asset, fit in fits.items():
             workspace.warehouse.store_fit(asset, replace(fit, frozen=True, inputs=None, size=None))
         workspace.warehouse.outdate(fits, "a fit was imported")
-    print(f"Imported and frozen: {', '.join(f'{a} ({fit.id})' for a, fit in fits.items())}.")
-    print(f"To use them, run `{command('run', study.folder)}`.")
+    return fits
 
 
 def _require_same_basis(workspace: Workspace, source: Workspace, assets: list[str]) -> None:
-    """Otherwise the next run would replace the imported fits."""
+    """Under other settings or models, the next run would replace the imported fits."""
     nodes = {node.name: node for asset in assets for node in behind_fit(NODES[asset])}
     ours = {name: ingredients(node, workspace) for name, node in nodes.items()}
     theirs = {name: source.records[name].lineage for name in nodes}

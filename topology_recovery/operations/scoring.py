@@ -1,13 +1,12 @@
-"""The commands that score texts, evaluate a scorer, and train a head."""
+"""Scoring texts, evaluating a scorer and training a head, outside a study's graph."""
 
-import csv
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from topology_recovery.behavior.variables import SCORE_ROLES
 from topology_recovery.errors import StudyError
@@ -25,7 +24,9 @@ from topology_recovery.text.lexical import hashed_terms
 from topology_recovery.text.models import resolve_revision
 from topology_recovery.text.network import Network
 
-_CHUNK = 1024
+_TEXTS_PER_CHUNK = 1024
+
+Quality = dict[str, Any]  # as `training.measure` gives it
 
 
 @dataclass(frozen=True)
@@ -55,45 +56,47 @@ class Scoring:
         return levels_of(scorer.labels if scorer.models else self.head(variable).card["labels"])
 
     def _options(self, max_tokens: int) -> dict[str, Any]:
-        chosen = self.settings.encoder
-        precision = None if chosen.precision == "auto" else chosen.precision
-        return {"max_tokens": max_tokens, "device": chosen.device, "precision": precision}
+        encoder = self.settings.encoder
+        precision = None if encoder.precision == "auto" else encoder.precision
+        return {"max_tokens": max_tokens, "device": encoder.device, "precision": precision}
 
     def vectors(self, card: dict[str, Any], texts: Sequence[str]) -> np.ndarray:
         source = self.study.model_source(card["encoder"])
-        return _run(Encoder(source, card["revision"], **self._options(card["max_tokens"])), texts)
+        return _outputs(
+            Encoder(source, card["revision"], **self._options(card["max_tokens"])), texts
+        )
 
     def scores(self, variable: str, texts: Sequence[str]) -> np.ndarray:
         scorer = self.scorer(variable)
         if not scorer.models:
             head = self.head(variable)
             return head.scores(self.vectors(head.card, texts), hashed_terms(texts))
-        sources, options = (
-            map(self.study.model_source, scorer.models),
-            self._options(scorer.max_tokens),
-        )
-        each = [
-            _run(Classifier(source, None, scorer.labels, **options), texts) for source in sources
+        sources = map(self.study.model_source, scorer.models)
+        options = self._options(scorer.max_tokens)
+        by_model = [
+            _outputs(Classifier(source, None, scorer.labels, **options), texts)
+            for source in sources
         ]
-        return np.hstack(each).mean(axis=1, dtype=float)
+        return np.hstack(by_model).mean(axis=1, dtype=float)
 
     def train(
         self, texts: list[str], targets: np.ndarray, card: dict[str, Any], output: Path
-    ) -> None:
+    ) -> Quality:
         """On the study's own encoder, so that the head costs no further pass."""
-        chosen = self.settings.encoder
-        revision = resolve_revision(self.study.model_source(chosen.model), chosen.revision)
-        card |= {"encoder": chosen.model, "revision": revision, "max_tokens": chosen.max_tokens}
+        encoder = self.settings.encoder
+        revision = resolve_revision(self.study.model_source(encoder.model), encoder.revision)
+        card |= {"encoder": encoder.model, "revision": revision, "max_tokens": encoder.max_tokens}
         head = train_head(
             Examples(np.array(texts, object), self.vectors(card, texts), targets), card
         )
         head.save(output)
-        print(f"{describe(head.card['quality'])}, by {head.card['quality']['method']}")
-        print(f"Wrote {output}. Name it as a scorer's `head` in study.toml.")
+        return dict(head.card["quality"])
 
 
-def _run(network: Network, texts: Sequence[str]) -> np.ndarray:
-    chunks = (texts[start : start + _CHUNK] for start in range(0, len(texts), _CHUNK))
+def _outputs(network: Network, texts: Sequence[str]) -> np.ndarray:
+    chunks = (
+        texts[start : start + _TEXTS_PER_CHUNK] for start in range(0, len(texts), _TEXTS_PER_CHUNK)
+    )
     parts = []
     with track(f"Reading {len(texts):,} texts", len(texts)) as advance:
         for encoded in network.stream(chunks):
@@ -102,36 +105,27 @@ def _run(network: Network, texts: Sequence[str]) -> np.ndarray:
     return np.concatenate(parts)
 
 
-def describe(quality: dict[str, Any]) -> str:
-    return "{metric} {value:.3f} (95% interval {low:.3f} to {high:.3f}) on {texts:,} texts".format(
-        **quality
-    )
-
-
-def score(scoring: Scoring, variable: str, path: Path) -> None:
+def score(scoring: Scoring, variable: str, path: Path) -> pl.DataFrame:
+    """A row for each of the file's, null where it has no text. A graded scale adds a label."""
     levels, texts = scoring.levels(variable), read_table(path, ["text"]).cells["text"]
-    written = (texts != "").to_numpy()
-    scores = np.full(len(texts), np.nan)
-    if written.any():
-        scores[written] = scoring.scores(variable, model_texts(texts.filter(written)))
-    names = np.array(list(levels))[nearest_levels(scores, list(levels.values()))]
-    columns = 2 if len(levels) > 2 else 1
-    rows = [
-        (f"{s:.6f}", n) if w else ("", "") for s, n, w in zip(scores, names, written, strict=True)
-    ]
-    csv.writer(sys.stdout, lineterminator="\n").writerows(
-        r[:columns] for r in [("score", "label"), *rows]
-    )
+    scores, has_text = np.full(len(texts), np.nan), (texts != "").to_numpy()
+    if has_text.any():
+        scores[has_text] = scoring.scores(variable, model_texts(texts.filter(has_text)))
+    rows = pl.DataFrame({"score": scores}, nan_to_null=True)
+    if len(levels) <= 2:
+        return rows
+    labels = pl.Series(list(levels)).gather(nearest_levels(scores, list(levels.values())))
+    return rows.with_columns(label=pl.when(pl.col("score").is_not_null()).then(labels))
 
 
-def evaluate(scoring: Scoring, variable: str, path: Path) -> None:
+def evaluate(scoring: Scoring, variable: str, path: Path) -> Quality:
     texts, truth, levels = read_labelled(path, scoring.levels(variable))
-    print(describe(measure(truth, scoring.scores(variable, texts), list(levels.values()))))
+    return measure(truth, scoring.scores(variable, texts), list(levels.values()))
 
 
 def train(
     scoring: Scoring, variable: str, path: Path, output: Path, credit: str, licence: str
-) -> None:
+) -> Quality:
     _refuse_to_overwrite(output)
     scale = Head.load(built_in_head(variable)).card["labels"] if variable in SCORE_ROLES else None
     texts, truth, levels = read_labelled(path, scale)
@@ -142,25 +136,25 @@ def train(
         "licence": licence,
         "limits": "Measured only on texts like those that it was fitted on.",
     }
-    scoring.train(texts, np.eye(len(levels))[truth], card, output)
+    return scoring.train(texts, np.eye(len(levels))[truth], card, output)
 
 
-def distill(scoring: Scoring, variable: str, output: Path, sample: int) -> None:
+def distill(scoring: Scoring, variable: str, output: Path, sample: int) -> Quality:
     from topology_recovery.assets.posts import raw_posts
-    from topology_recovery.cli.run import current
+    from topology_recovery.operations.run import up_to_date
 
     _refuse_to_overwrite(output)
     if not (teachers := scoring.scorer(variable).models):
         raise StudyError(
             f"Name the teacher: set `models` and `labels` of scorers.{variable} in study.toml."
         )
-    with current(scoring.study, raw_posts) as workspace:
+    with up_to_date(scoring.study, raw_posts) as workspace:
         texts = workspace.warehouse.query(
             """SELECT DISTINCT model_text(text) AS text FROM raw_posts
                WHERE text NOT NULL AND NOT is_bot ORDER BY hash_text(text) LIMIT ?""",
             [sample],
         )["text"].to_list()
-        synthetic = "synthetic " * workspace.is_synthetic
+        synthetic = "synthetic " if workspace.is_synthetic else ""
     levels = scoring.levels(variable)
     card = {
         "labels": levels,
@@ -169,7 +163,7 @@ def distill(scoring: Scoring, variable: str, output: Path, sample: int) -> None:
         "licence": "that of the teacher",
         "limits": "Measured against its teacher, not against people, and shares its errors.",
     }
-    scoring.train(
+    return scoring.train(
         texts, soft_targets(scoring.scores(variable, texts), list(levels.values())), card, output
     )
 

@@ -17,7 +17,7 @@ def export_table(folder: Path, table: str, file: Path) -> None:
         raise StudyError(f"{file} must end in .csv or .parquet.")
     release = Library.open(folder).latest()
     rows = release.table(table)
-    require_outside_inputs(file, release.folder)
+    _require_outside_inputs(file, release.folder)
     if not file.parent.is_dir():
         raise StudyError(f"There is no folder {file.parent}.")
     # Within a study, a file that the settings do not name today may still be someone's input.
@@ -45,22 +45,22 @@ def _studies_above(path: Path) -> set[Study]:
     return {study for study in map(Study, folders) if study.settings_file.is_file()}
 
 
-def require_outside_inputs(output: Path, source: Path) -> None:
+def _require_outside_inputs(output: Path, source: Path) -> None:
     """Refuse a place that a study reads or publishes, be it the source's study or the output's."""
     for study in _studies_above(source) | _studies_above(output):
-        if any(map(output.resolve().is_relative_to, _own_places(study))):
+        if any(map(output.resolve().is_relative_to, _protected_paths(study))):
             raise StudyError(
                 f"{output} is among the inputs or releases of the study {study.folder}. "
                 "Write to another place."
             )
 
 
-def _own_places(study: Study) -> set[Path]:
-    """With links followed, so that no other path to them passes."""
+def _protected_paths(study: Study) -> set[Path]:
+    """A study's inputs and releases, with the target of every link among them."""
     named = map(study.locate, load_settings(study.settings_file).private_files())
-    places, unseen = set[Path](), [study.raw, study.releases, study.ratings_file, *named]
-    while unseen:
-        if (place := unseen.pop().resolve()) not in places:
-            places.add(place)
-            unseen += filter(Path.is_symlink, place.rglob("*"))
-    return places
+    protected, waiting = set[Path](), [study.raw, study.releases, study.ratings_file, *named]
+    while waiting:
+        if (path := waiting.pop().resolve()) not in protected:
+            protected.add(path)
+            waiting += filter(Path.is_symlink, path.rglob("*"))
+    return protected

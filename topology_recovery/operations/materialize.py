@@ -1,0 +1,45 @@
+"""One Dagster run over some assets, in this process and the study's own instance."""
+
+import uuid
+from collections.abc import Sequence
+
+from topology_recovery.assets.experiments import EXPERIMENT_TAG
+from topology_recovery.assets.node import Node
+from topology_recovery.assets.posts import raw_posts, stale_months
+from topology_recovery.errors import StudyError
+from topology_recovery.resources.instance import open_instance
+from topology_recovery.resources.liveness import alive, dead_runs, end_dead_runs, study_tag
+from topology_recovery.resources.workspace import Workspace
+
+
+def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | None = None) -> None:
+    study = workspace.study
+    if not nodes and not dead_runs(study):
+        return
+    import dagster as dg
+
+    from topology_recovery.assets.materialize import MONTHS, range_tags
+    from topology_recovery.definitions import REFRESH, defs
+    from topology_recovery.resources.dagster_resources import lending
+
+    tags = study_tag(study) | ({EXPERIMENT_TAG: experiment} if experiment else {})
+    if raw_posts in nodes:
+        months = list(stale_months(workspace, raw_posts)) or [str(MONTHS.get_last_partition_key())]
+        tags |= range_tags(months)
+    with open_instance(study) as instance:
+        end_dead_runs(study, instance)
+        if not nodes:
+            return
+        with alive(study, run_id := str(uuid.uuid4())), lending(workspace):
+            try:
+                defs.resolve_job_def(REFRESH).execute_in_process(
+                    instance=instance,
+                    asset_selection=[dg.AssetKey(node.name) for node in nodes],
+                    tags=tags,
+                    run_config={"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}},
+                    run_id=run_id,
+                )
+            except dg.Failure as failure:
+                raise StudyError(failure.description) from None
+            except dg.DagsterExecutionInterruptedError:
+                raise StudyError("Interrupted. Finished work is kept; run again.") from None
