@@ -7,8 +7,8 @@ from filelock import FileLock
 from helpers import refresh
 from transformers import BertConfig, BertModel, BertTokenizer
 
+from topology_recovery.cli.demo import synthetic_study
 from topology_recovery.ingest.pseudonyms import Pseudonyms
-from topology_recovery.operations.demo import synthetic_study
 from topology_recovery.study import Study
 
 

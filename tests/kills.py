@@ -16,7 +16,7 @@ from pathlib import Path
 import dagster as dg
 from helpers import COMMAND, cli, configure, records
 
-from topology_recovery.operations.demo import synthetic_study
+from topology_recovery.cli.demo import synthetic_study
 from topology_recovery.release.reader import Release
 from topology_recovery.study import Study
 

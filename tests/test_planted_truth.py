@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from xopen import xopen
 
 from topology_recovery.behavior.profiles import with_stages
-from topology_recovery.operations.demo import synthetic_study
+from topology_recovery.cli.demo import synthetic_study
 from topology_recovery.synthetic.corpus import write_corpus
 from topology_recovery.synthetic.people import invent_person
 

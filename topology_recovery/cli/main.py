@@ -66,7 +66,7 @@ def demo(
     null: Annotated[bool, Option("--null", help="Let labels depend on post count alone.")] = False,
 ) -> None:
     """Generate a synthetic study, run it with the real models, and explore it."""
-    from topology_recovery.operations.demo import synthetic_study
+    from topology_recovery.cli.demo import synthetic_study
     from topology_recovery.operations.run import refresh
 
     study = synthetic_study(folder, people, seed, null)

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 from topology_recovery.errors import StudyError
-from topology_recovery.progress import LOG
 from topology_recovery.study import Study
 from topology_recovery.synthetic.corpus import write_corpus
 from topology_recovery.synthetic.people import YEAR
@@ -23,7 +22,7 @@ def synthetic_study(folder: Path, people: int, seed: int, null: bool) -> Study:
         study = Study.create(folder, {"study": {"synthetic": True}, "behavior": {"year": YEAR}})
         marker.write_text(json.dumps(asked))
     if not (truth := folder / "planted_truth.json").exists():
-        LOG.info(f"Inventing {people:,} people in {study.raw}")
+        print(f"Inventing {people:,} people in {study.raw}", flush=True)
         write_corpus(study.raw, people, seed, null).write_json(draft := folder / ".truth")
         draft.rename(truth)
     return study
