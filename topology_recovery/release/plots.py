@@ -37,8 +37,15 @@ FURTHER_TITLES = {
 }
 
 
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """Without it, a notebook draws a figure only once pyplot has been used."""
+        self.savefig(image := io.BytesIO(), format="png")
+        return image.getvalue()
+
+
 def panels(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(width, height), layout="constrained")
+    figure = _Figure(figsize=(width, height), layout="constrained")
     axes = list(figure.subplots(1, count, squeeze=False)[0])
     for panel in axes:
         panel.spines[["top", "right"]].set_visible(False)
@@ -57,9 +64,13 @@ def as_png(figure: Figure) -> str:
     return base64.b64encode(image.getvalue()).decode()
 
 
+def mark_synthetic(figure: Figure) -> None:
+    figure.suptitle("Synthetic data", x=0.99, ha="right", fontsize=9, color=GREY)
+
+
 def as_svg(figure: Figure, synthetic: bool = False) -> str:
     if synthetic:
-        figure.suptitle("Synthetic data", x=0.99, ha="right", fontsize=9, color=GREY)
+        mark_synthetic(figure)
     image = io.StringIO()
     with matplotlib.rc_context({"svg.hashsalt": "topology-recovery"}):
         figure.savefig(
