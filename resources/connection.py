@@ -103,6 +103,8 @@ class Connector:
                 f"{self._path} cannot be opened for writing: {error}\n"
                 "Close what has it open. Notebooks should read a release instead."
             ) from None
-        settings = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
-        opened: duckdb.DuckDBPyConnection = connection.execute(settings)
+        opened: duckdb.DuckDBPyConnection = connection.execute("SET TimeZone = 'UTC'")
+        # In Jupyter without ipywidgets the bar is off, and DuckDB refuses to set it even to that.
+        if opened.execute("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]:
+            opened.execute("SET enable_progress_bar = false")
         return opened

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -38,6 +39,9 @@ def snapshot(folder):
     return {path: path.stat().st_ctime_ns for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.filterwarnings(
+    "error::pytest.PytestUnraisableExceptionWarning", "error::RuntimeWarning:dagster"
+)
 def test_the_guide_runs_within_an_event_loop(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names, log = {}, logging.getLogger("topology_recovery")
@@ -54,10 +58,12 @@ def test_the_guide_runs_within_an_event_loop(tmp_path, monkeypatch, capsys):
     assert len(names["features"]) == 12 and names["joined"]["age"].to_list() == [34, 51]
     figure, release = names["figure"], names["same"]
     assert figure.get_suptitle() == "Synthetic data" and figure._repr_png_().startswith(b"\x89PNG")
-    assert release.figures == ["features", "betti"] and "SYNTHETIC" in repr(release)
+    assert release.figures == ["features", "betti", "types", "stages"] and "SYNTHETIC" in repr(
+        release
+    )
     assert f"1 release, the latest {release.id}" in repr(names["study"])
-    with pytest.raises(tr.StudyError, match=r"no figure stages. It has: features, betti.\n  \w"):
-        release.figure("stages")
+    with pytest.raises(tr.StudyError, match=r"no figure auc. It has: features, .*\n  \w"):
+        release.figure("auc")
     again = tr.create_study("my-study", names["posts"], names["settings"]).run()
     assert again.id == release.id and "Everything is up to date" in capsys.readouterr().out
 
@@ -214,6 +220,21 @@ def test_an_old_release_opens_alone(tmp_path, version):
     release = tr.open_release(str(shutil.copytree(folder, tmp_path / "copy")))
     assert release.id == folder.name and "cohort" in release.tables and len(release.table("cohort"))
     assert release.figure(release.figures[0]).get_suptitle() == "Synthetic data"
+    own = duckdb.connect(release.folder / "results.duckdb", read_only=True)
+    with own, pytest.raises(tr.StudyError, match="Close it first"):
+        release.table("cohort")
+
+
+def test_the_warehouse_opens_in_jupyter_without_ipywidgets(study):
+    script = """import sys, types
+shell = types.SimpleNamespace(config={"IPKernelApp": {}})  # by which DuckDB knows a notebook
+sys.modules["IPython"] = types.ModuleType("IPython")
+sys.modules["IPython"].get_ipython = lambda: shell
+sys.modules["ipywidgets"] = None
+from topology_recovery.resources.workspace import view_workspace
+from topology_recovery.study import Study
+print(view_workspace(Study.open(sys.argv[1])).records)"""
+    assert subprocess.check_output([sys.executable, "-c", script, study.folder]) == b"{}\n"
 
 
 def test_importing_the_package_imports_nothing_heavy():

@@ -1,5 +1,6 @@
 """The Python API, which `topology_recovery` offers under its own name. See docs/python.md."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
@@ -112,6 +113,8 @@ class Study:
         """
         from topology_recovery.operations.run import refresh
 
+        # Within a notebook's event loop, Dagster cannot run the clean-up of its own, unused one.
+        warnings.filterwarnings("ignore", "coroutine '.*shutdown_asyncgens'", RuntimeWarning)
         names = [select] if isinstance(select, str) else list(select or ())
         with showing_progress(), explaining_machine_faults():
             summary = refresh(self._study, names, accept_loss)

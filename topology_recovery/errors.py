@@ -39,7 +39,10 @@ class NotEnoughData(Exception):
 def machine_fault(error: BaseException) -> str | None:
     """In plain words, if the disk or a file is at fault and no bug."""
     # DuckDB and SQLite name a full disk only in words, and Dagster wraps their errors in its own.
-    if _FULL_DISK.search("".join(traceback.format_exception(error, limit=0))):
+    words = "".join(traceback.format_exception(error, limit=0))
+    if "same database file with a different configuration" in words:
+        return "This process has the study's database open with duckdb.connect. Close it first."
+    if _FULL_DISK.search(words):
         return "The disk is full. Finished work is kept; free some space and run again."
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else str(error)

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from topology_recovery.errors import StudyError
+from topology_recovery.errors import StudyError, machine_fault
 from topology_recovery.paths import require_usable_path
 from topology_recovery.release.blocks import Results, Section
 from topology_recovery.release.manifest import FILES, WITHDRAWN, Manifest, ancestry, undefined_names
@@ -106,7 +106,8 @@ class Release:
                 yield cursor
         except (duckdb.Error, StudyError, UnicodeDecodeError) as error:
             cause = str(error.__context__ or error).splitlines()[0].rstrip(".!")
-            raise StudyError(printable(f"{path} is damaged: {cause}. {_REMEDY}")) from None
+            damage = printable(f"{path} is damaged: {cause}. {_REMEDY}")
+            raise StudyError(machine_fault(error) or damage) from None
 
     def close(self) -> None:
         if self._connection:
