@@ -9,7 +9,7 @@ import pytest
 from browser import browsing, serving, settled
 from playwright.sync_api import expect
 
-from topology_recovery.explorer.library import Library
+from topology_recovery.release.library import Library
 
 
 @pytest.fixture(scope="module")

@@ -6,13 +6,12 @@ from collections import defaultdict
 
 import dagster as dg
 import pytest
-from helpers import computed_by, configure, history, query, records, write_dump, write_variables
+from helpers import computed_by, configure, history, query, records, refresh, write_dump, write_variables
 
 from topology_recovery.assets.code_version import modules_behind
 from topology_recovery.assets.graph import NODES
 from topology_recovery.assets.release import PUBLIC_TABLES
 from topology_recovery.assets.step import Step
-from topology_recovery.cli.run import refresh
 from topology_recovery.definitions import REFRESH, defs
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.database import tables_in

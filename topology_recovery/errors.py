@@ -2,12 +2,18 @@
 
 import re
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _FULL_DISK = re.compile(r"No space left|disk is full|disk I/O error|quota exceeded|File too large")
 
 
 class StudyError(Exception):
     """Something the user can fix. The message names the file, line or key, and the remedy."""
+
+    def _render_traceback_(self) -> list[str]:
+        """A notebook shows the message alone, as the CLI does."""
+        return [f"StudyError: {self}"]
 
 
 class PassingFault(StudyError):
@@ -33,8 +39,22 @@ class NotEnoughData(Exception):
 def machine_fault(error: BaseException) -> str | None:
     """In plain words, if the disk or a file is at fault and no bug."""
     # DuckDB and SQLite name a full disk only in words, and Dagster wraps their errors in its own.
-    if _FULL_DISK.search("".join(traceback.format_exception(error, limit=0))):
+    words = "".join(traceback.format_exception(error, limit=0))
+    if "same database file with a different configuration" in words:
+        return "This process has the study's database open with duckdb.connect. Close it first."
+    if _FULL_DISK.search(words):
         return "The disk is full. Finished work is kept; free some space and run again."
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else str(error)
     return None
+
+
+@contextmanager
+def explaining_machine_faults() -> Iterator[None]:
+    """A full disk or an unreadable file becomes a StudyError. A bug stays what it is."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, StudyError) or not (fault := machine_fault(error)):
+            raise
+        raise StudyError(fault) from None
