@@ -9,16 +9,24 @@ from typing import Any
 
 import dagster as dg
 
-from topology_recovery.assets.freshness import plan
+from topology_recovery.assets.framework.freshness import plan
 from topology_recovery.assets.release import release
 from topology_recovery.digests import digest
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.folder import stamps
-from topology_recovery.resources.checksums import stored_stamps
-from topology_recovery.resources.daemon_settings import correctable_state, daemon_settings
-from topology_recovery.resources.dagster_resources import NEEDS_USER_TAG
-from topology_recovery.resources.liveness import ATTEMPT_TAG, end_dead_runs, is_ours, study_tag
-from topology_recovery.resources.placement import REFRESH, Placement
+from topology_recovery.resources.orchestration.daemon_settings import (
+    correctable_state,
+    daemon_settings,
+)
+from topology_recovery.resources.orchestration.dagster_resources import NEEDS_USER_TAG
+from topology_recovery.resources.orchestration.liveness import (
+    ATTEMPT_TAG,
+    end_dead_runs,
+    is_ours,
+    study_tag,
+)
+from topology_recovery.resources.orchestration.placement import REFRESH, Placement
+from topology_recovery.resources.warehouse.checksums import stored_stamps
 from topology_recovery.resources.workspace import Workspace, view_workspace
 from topology_recovery.settings import Operations
 from topology_recovery.study import Study

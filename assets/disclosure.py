@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from topology_recovery.assets.groups import variables_checksum
-from topology_recovery.assets.lists import exclusions, listed_as_deleted
-from topology_recovery.assets.step import Step
+from topology_recovery.assets.behavior.groups import variables_checksum
+from topology_recovery.assets.framework.step import Step
+from topology_recovery.assets.ingest.lists import exclusions, listed_as_deleted
 from topology_recovery.digests import digest
 from topology_recovery.release import differencing
 from topology_recovery.release.differencing import Part, Shown, sketches

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Sequence
 
 from topology_recovery.assets.analyses import ANALYSES
-from topology_recovery.assets.node import Node
+from topology_recovery.assets.framework.node import Node
 from topology_recovery.assets.release import release
 from topology_recovery.errors import StudyError
 

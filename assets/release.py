@@ -10,21 +10,21 @@ from typing import Any
 import polars as pl
 
 from topology_recovery.assets.analyses import ANALYSES
+from topology_recovery.assets.behavior.sequences import behavior_types
+from topology_recovery.assets.behavior.stages import stages
 from topology_recovery.assets.disclosure import (
     decide_report,
     earlier_reports,
     notice,
     record_report,
 )
-from topology_recovery.assets.node import Result, table_asset
-from topology_recovery.assets.sequences import behavior_types
-from topology_recovery.assets.stages import stages
-from topology_recovery.assets.step import Step
+from topology_recovery.assets.framework.node import Result, table_asset
+from topology_recovery.assets.framework.step import Step
 from topology_recovery.digests import file_checksum
 from topology_recovery.files import sync
 from topology_recovery.release.manifest import FILES, RUNS, SHARING, build_manifest, content_id
-from topology_recovery.resources.database import literal, quoted
-from topology_recovery.resources.tables import Table
+from topology_recovery.resources.warehouse.database import literal, quoted
+from topology_recovery.resources.warehouse.tables import Table
 from topology_recovery.resources.workspace import Workspace
 from topology_recovery.study import Study, serial_of
 

@@ -11,14 +11,14 @@ import numpy as np
 import polars as pl
 from scipy.stats import spearmanr
 
-from topology_recovery.assets.embeddings import embeddings
-from topology_recovery.assets.features import topological_features
-from topology_recovery.assets.holdout import holdout_features
-from topology_recovery.assets.spaces import load_space, load_vectors
-from topology_recovery.assets.step import Step
+from topology_recovery.assets.framework.step import Step
+from topology_recovery.assets.topology.embeddings import embeddings
+from topology_recovery.assets.topology.features import topological_features
+from topology_recovery.assets.topology.spaces import load_space, load_vectors
+from topology_recovery.assets.validation.holdout import holdout_features
 from topology_recovery.operations.run import up_to_date
-from topology_recovery.resources.encoder import EncoderResource
-from topology_recovery.resources.tracking import Tracking
+from topology_recovery.resources.compute.encoder import EncoderResource
+from topology_recovery.resources.tracking.store import Tracking
 from topology_recovery.study import Study
 from topology_recovery.topology.features import FEATURES, recovery_velocity
 from topology_recovery.topology.neighbors import nearest

@@ -7,8 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from topology_recovery.assets.associations import feature_statistics
-from topology_recovery.assets.validation import validation_metrics
+from topology_recovery.assets.validation.associations import feature_statistics
+from topology_recovery.assets.validation.metrics import validation_metrics
 from topology_recovery.cli.demo import synthetic_study
 from topology_recovery.operations.run import up_to_date
 

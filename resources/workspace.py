@@ -13,18 +13,18 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from topology_recovery.ingest.exclusions import Forgotten
 from topology_recovery.ingest.pseudonyms import Pseudonyms
-from topology_recovery.resources.database import stored_format
-from topology_recovery.resources.erasure import erase
-from topology_recovery.resources.liveness import is_held
-from topology_recovery.resources.safeguards import (
+from topology_recovery.resources.orchestration.liveness import is_held
+from topology_recovery.resources.warehouse.database import stored_format
+from topology_recovery.resources.warehouse.erasure import erase
+from topology_recovery.resources.warehouse.safeguards import (
     are_upheld,
     erased,
     own_pseudonyms,
     record_erased,
     uphold,
 )
-from topology_recovery.resources.tables import Record, Staged
-from topology_recovery.resources.warehouse import Warehouse
+from topology_recovery.resources.warehouse.storage import Warehouse
+from topology_recovery.resources.warehouse.tables import Record, Staged
 from topology_recovery.settings import Settings
 from topology_recovery.settings_file import dotted_keys, load_settings
 from topology_recovery.study import Study

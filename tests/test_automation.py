@@ -15,9 +15,9 @@ from helpers import COMMAND, configure, history, refresh, write_dump
 from topology_recovery.assets import automation
 from topology_recovery.definitions import build_definitions, defs
 from topology_recovery.errors import StudyError
-from topology_recovery.resources import liveness
-from topology_recovery.resources.dagster_resources import NEEDS_USER_TAG
-from topology_recovery.resources.liveness import alive, end_dead_runs, study_tag
+from topology_recovery.resources.orchestration import liveness
+from topology_recovery.resources.orchestration.dagster_resources import NEEDS_USER_TAG
+from topology_recovery.resources.orchestration.liveness import alive, end_dead_runs, study_tag
 from topology_recovery.settings_file import load_settings
 from topology_recovery.study import STUDY_VARIABLE, Study
 

@@ -10,7 +10,7 @@ import dagster as dg
 import pytest
 from helpers import COMMAND, cli, comment, write_dump
 
-from topology_recovery.assets import sources
+from topology_recovery.assets.ingest import sources
 from topology_recovery.cli import main
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import Study

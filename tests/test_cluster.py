@@ -20,9 +20,10 @@ from topology_recovery.assets.graph import EXPERIMENTS
 from topology_recovery.errors import StudyError
 from topology_recovery.operations.materialize import materialize
 from topology_recovery.operations.run import up_to_date
-from topology_recovery.resources import checkpoints, cluster, encoder, tasks
-from topology_recovery.resources.compute import open_cluster
-from topology_recovery.resources.tasks import Parcel, Task
+from topology_recovery.resources.compute import cluster, encoder, tasks
+from topology_recovery.resources.compute.runner import open_cluster
+from topology_recovery.resources.compute.tasks import Parcel, Task
+from topology_recovery.resources.warehouse import checkpoints
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import Study
 from topology_recovery.synthetic.corpus import write_corpus
@@ -243,7 +244,7 @@ def test_the_source_digest_follows_the_code_and_not_its_layout(tmp_path):
         shutil.copytree(TESTS.parent / name, package / name)
 
     def installed():
-        script = "from topology_recovery.resources.tasks import software; print(software())"
+        script = "from topology_recovery.resources.compute.tasks import software; print(software())"
         return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
 
     assert installed().strip() == str(tasks.software())

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from topology_recovery.assets.copies import TWINS
 from topology_recovery.ingest.records import MADE_ID
 from topology_recovery.ingest.times import DATE_ONLY, EXACT, MINUTE_ONLY, ZONE_ASSUMED
+from topology_recovery.resources.warehouse.copies import TWINS
 
 # The rule as it reads, which compares every pair of rows that match.
 EVERY_PAIR = f"""

@@ -22,7 +22,7 @@ from servers import DEPLOY, HOST, PATH, free_port, kill, listens, post, running,
 from sklearn.ensemble import RandomForestClassifier
 
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.tracking import SERVER_VARIABLE, Tracking
+from topology_recovery.resources.tracking.store import SERVER_VARIABLE, Tracking
 from topology_recovery.study import DAGSTER_YAML, Study
 
 TOOLS = os.pathsep.join(

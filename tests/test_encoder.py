@@ -7,8 +7,8 @@ import torch
 import transformers
 from sentence_transformers import SentenceTransformer
 
-from topology_recovery.errors import PassingFault, StudyError
-from topology_recovery.resources import encoder as encoder_resource
+from topology_recovery.errors import StudyError, TransientError
+from topology_recovery.resources.compute import encoder as encoder_resource
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.text import onednn
 from topology_recovery.text.accuracy import centred_cosines, is_faithful, probes
@@ -119,7 +119,7 @@ def test_a_gpu_that_torch_has_no_code_for_gives_way_to_the_cpu(tiny_bert, monkey
 
 def test_a_busy_gpu_does_not_give_way(monkeypatch):
     pretend_gpu(monkeypatch, "CUDA-capable device(s) is/are busy or unavailable")
-    with pytest.raises(PassingFault, match=r"busy or unavailable\. Free it"):
+    with pytest.raises(TransientError, match=r"busy or unavailable\. Free it"):
         choose_device()
 
 

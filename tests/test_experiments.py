@@ -10,8 +10,8 @@ from topology_recovery.cli.main import Experiment
 from topology_recovery.definitions import defs
 from topology_recovery.errors import StudyError
 from topology_recovery.operations.experiment import run_experiment
-from topology_recovery.resources.instance import open_instance
-from topology_recovery.resources.tracking import Tracking
+from topology_recovery.resources.orchestration.instance import open_instance
+from topology_recovery.resources.tracking.store import Tracking
 from topology_recovery.study import Study
 from topology_recovery.synthetic.corpus import write_corpus
 from topology_recovery.text.fine_tuning import fine_tune_and_predict

@@ -22,7 +22,7 @@ from kills import copy_of, kill_and_resume, run
 
 from topology_recovery.errors import StudyError
 from topology_recovery.operations.fits import import_fits
-from topology_recovery.resources.database import table_digest
+from topology_recovery.resources.warehouse.database import table_digest
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import FORMAT_VERSION, Study
 

@@ -25,8 +25,8 @@ from helpers import (
 from topology_recovery.cli.forget import forget
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.pseudonyms import Pseudonyms
-from topology_recovery.resources import erasure
-from topology_recovery.resources.tracking import Tracking
+from topology_recovery.resources.tracking.store import Tracking
+from topology_recovery.resources.warehouse import erasure
 
 NAME, ID, PHRASE = "Quillfeather_77", "zq9planted", "my heliotrope zeppelin"
 PLANTED = [NAME, NAME.lower(), ID, PHRASE]

@@ -7,11 +7,11 @@ from helpers import comment, query, refresh, write_dump
 
 from topology_recovery import machine
 from topology_recovery.errors import StudyError
-from topology_recovery.resources import checkpoints
-from topology_recovery.resources.database import connection_config
-from topology_recovery.resources.file_cache import default_threads
-from topology_recovery.resources.tables import Query
-from topology_recovery.resources.warehouse import Warehouse
+from topology_recovery.resources.warehouse import checkpoints
+from topology_recovery.resources.warehouse.database import connection_config
+from topology_recovery.resources.warehouse.file_cache import default_threads
+from topology_recovery.resources.warehouse.storage import Warehouse
+from topology_recovery.resources.warehouse.tables import Query
 
 GIB = 2**30
 

@@ -17,7 +17,7 @@ from servers import HOST
 
 from topology_recovery.behavior.variables import SCORE_ROLES
 from topology_recovery.errors import ModelUnavailable, StudyError
-from topology_recovery.resources.encoder import EncoderResource
+from topology_recovery.resources.compute.encoder import EncoderResource
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.scoring.cards import classifier_card
 from topology_recovery.synthetic.corpus import write_corpus

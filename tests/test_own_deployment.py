@@ -11,7 +11,7 @@ from helpers import query, write_variables
 from servers import PATH
 
 from topology_recovery.definitions import build_definitions
-from topology_recovery.resources.liveness import STUDY_TAG
+from topology_recovery.resources.orchestration.liveness import STUDY_TAG
 from topology_recovery.study import Study
 
 PAGE = Path(__file__).parents[1] / "docs/dagster.md"

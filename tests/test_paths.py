@@ -13,8 +13,8 @@ from sklearn.ensemble import RandomForestClassifier
 
 from topology_recovery.errors import StudyError
 from topology_recovery.operations.export import export_table
-from topology_recovery.resources.instance import open_instance
-from topology_recovery.resources.tracking import Tracking
+from topology_recovery.resources.orchestration.instance import open_instance
+from topology_recovery.resources.tracking.store import Tracking
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import Study
 

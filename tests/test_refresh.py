@@ -6,16 +6,25 @@ from collections import defaultdict
 
 import dagster as dg
 import pytest
-from helpers import computed_by, configure, history, query, records, refresh, write_dump, write_variables
+from helpers import (
+    computed_by,
+    configure,
+    history,
+    query,
+    records,
+    refresh,
+    write_dump,
+    write_variables,
+)
 
-from topology_recovery.assets.code_version import modules_behind
+from topology_recovery.assets.framework.code_version import modules_behind
+from topology_recovery.assets.framework.step import Step
 from topology_recovery.assets.graph import NODES
 from topology_recovery.assets.release import PUBLIC_TABLES
-from topology_recovery.assets.step import Step
 from topology_recovery.definitions import REFRESH, defs
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.database import tables_in
-from topology_recovery.resources.encoder import EncoderResource
+from topology_recovery.resources.compute.encoder import EncoderResource
+from topology_recovery.resources.warehouse.database import tables_in
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.study import STUDY_VARIABLE, Study
 
@@ -45,11 +54,11 @@ def test_every_asset_says_what_one_row_is():
 
 
 def test_a_code_version_covers_the_science_behind_an_asset():
-    behind = modules_behind("topology_recovery.assets.patterns")
+    behind = modules_behind("topology_recovery.assets.behavior.patterns")
     assert "topology_recovery.behavior.impact" in behind
     assert "topology_recovery.topology.features" not in behind
     assert "topology_recovery.topology.projection" in modules_behind(
-        "topology_recovery.assets.holdout"
+        "topology_recovery.assets.validation.holdout"
     )
 
 

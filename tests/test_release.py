@@ -11,8 +11,8 @@ from topology_recovery.digests import file_checksum
 from topology_recovery.privacy import hidden_cells
 from topology_recovery.release.blocks import Grid, Results, count_rows
 from topology_recovery.release.pattern_report import pattern_row
-from topology_recovery.resources.database import table_digest
-from topology_recovery.resources.tracking import Tracking
+from topology_recovery.resources.tracking.store import Tracking
+from topology_recovery.resources.warehouse.database import table_digest
 
 
 def test_the_manifest_describes_the_files_beside_it(demo):
@@ -29,7 +29,9 @@ def test_the_manifest_describes_the_files_beside_it(demo):
         for name, stated in manifest["tables"].items():
             assert table_digest(results, name) == (stated["rows"], stated["digest"])
         columns = results.sql("SELECT * FROM duckdb_columns() WHERE NOT internal").pl()
-        (tags,) = results.sql("SELECT tags FROM duckdb_databases() WHERE NOT internal").fetchall()[0]
+        (tags,) = results.sql("SELECT tags FROM duckdb_databases() WHERE NOT internal").fetchall()[
+            0
+        ]
     assert tags["storage_version"].startswith("v1.0.0")
     assert not set(columns["column_name"]) & {"text", "post_id", "text_hash"}
     assert not set(columns["data_type"]) & {"DATE", "TIMESTAMP"}

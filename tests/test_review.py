@@ -25,7 +25,7 @@ from topology_recovery.release.manifest import content_id
 from topology_recovery.release.numbers import list_numbers
 from topology_recovery.release.reader import Release
 from topology_recovery.release.report import render_report
-from topology_recovery.resources.database import table_digest
+from topology_recovery.resources.warehouse.database import table_digest
 from topology_recovery.review import verify
 from topology_recovery.review.diff import diff
 from topology_recovery.review.explain import explain

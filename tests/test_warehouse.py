@@ -8,7 +8,7 @@ import pytest
 from helpers import query
 
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.tables import Query, Record, Staged, Table
+from topology_recovery.resources.warehouse.tables import Query, Record, Staged, Table
 from topology_recovery.resources.workspace import open_workspace
 
 TABLE = Table("numbers", "a number", "a INTEGER First\nb DOUBLE Second")

@@ -7,11 +7,11 @@ from typing import Any
 import dagster as dg
 
 from topology_recovery.assets.automation import build_automation
+from topology_recovery.assets.framework.materialize import as_dagster_assets
+from topology_recovery.assets.framework.node import Node
 from topology_recovery.assets.graph import EXPERIMENTS, NODES
-from topology_recovery.assets.materialize import as_dagster_assets
-from topology_recovery.assets.node import Node
-from topology_recovery.resources.dagster_resources import build_resources
-from topology_recovery.resources.placement import EXPERIMENT, REFRESH, Placement
+from topology_recovery.resources.orchestration.dagster_resources import build_resources
+from topology_recovery.resources.orchestration.placement import EXPERIMENT, REFRESH, Placement
 
 
 def build_definitions(study: Path | str, key_prefix: str | Sequence[str] = ()) -> dg.Definitions:

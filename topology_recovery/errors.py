@@ -16,11 +16,11 @@ class StudyError(Exception):
         return [f"StudyError: {self}"]
 
 
-class PassingFault(StudyError):
+class TransientError(StudyError):
     """It may be gone in a while, so the daemon tries again."""
 
 
-class ModelUnavailable(PassingFault):
+class ModelUnavailable(TransientError):
     """A model is gated, misnamed, or out of reach."""
 
 

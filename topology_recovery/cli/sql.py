@@ -8,7 +8,7 @@ import duckdb
 
 from topology_recovery.errors import StudyError
 from topology_recovery.files import owner_only
-from topology_recovery.resources.database import open_read_only, stored_format
+from topology_recovery.resources.warehouse.database import open_read_only, stored_format
 from topology_recovery.spreadsheets import write_csv
 from topology_recovery.study import Study
 from topology_recovery.wording import command

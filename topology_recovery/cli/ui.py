@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.instance import instance_home
-from topology_recovery.resources.tracking import Tracking
+from topology_recovery.resources.orchestration.instance import instance_home
+from topology_recovery.resources.tracking.store import Tracking
 from topology_recovery.settings_file import load_settings
 from topology_recovery.study import STUDY_VARIABLE, Study
 
@@ -60,7 +60,7 @@ def _commands(tracking: Tracking, read_only: bool) -> dict[str, list[str]]:
     if not tracking.server:
         mlflow = ["mlflow", "server", "--workers", "1", "--no-serve-artifacts"]
         commands["MLflow"] = [
-            *(["topology_recovery.resources.mlflow_viewer"] if read_only else mlflow),
+            *(["topology_recovery.resources.tracking.viewer"] if read_only else mlflow),
             *("--backend-store-uri", tracking.uri, "--default-artifact-root", tracking.artifacts),
         ]
     return commands

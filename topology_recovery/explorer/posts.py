@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from topology_recovery.resources.database import open_read_only
+from topology_recovery.resources.warehouse.database import open_read_only
 from topology_recovery.study import Study
 
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from topology_recovery.assets.freshness import behind_fit, fit_settings, ingredients
+from topology_recovery.assets.framework.freshness import behind_fit, fit_settings, ingredients
 from topology_recovery.assets.graph import NODES
 from topology_recovery.errors import StudyError
 from topology_recovery.operations.run import RunSummary, refresh, up_to_date
-from topology_recovery.resources.checkpoints import VECTOR_ROWS
-from topology_recovery.resources.tables import Fit
+from topology_recovery.resources.warehouse.checkpoints import VECTOR_ROWS
+from topology_recovery.resources.warehouse.tables import Fit
 from topology_recovery.resources.workspace import Workspace, open_workspace, view_workspace
 from topology_recovery.study import Study
 from topology_recovery.validation.correspondence import rank_correlations, successors

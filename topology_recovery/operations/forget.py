@@ -11,11 +11,11 @@ from topology_recovery.ingest.exclusions import Forgotten, post_token
 from topology_recovery.ingest.name_lists import spellings
 from topology_recovery.ingest.pseudonyms import SHORT_ID
 from topology_recovery.notes import is_about, read_notes
-from topology_recovery.resources.erasure import notes_files
-from topology_recovery.resources.row_erasure import mention_pattern, rows_of, tables_with
-from topology_recovery.resources.run_history import runs_naming
-from topology_recovery.resources.tracking import Tracking
-from topology_recovery.resources.withdrawal import releases_holding
+from topology_recovery.resources.orchestration.run_history import runs_naming
+from topology_recovery.resources.tracking.store import Tracking
+from topology_recovery.resources.warehouse.erasure import notes_files
+from topology_recovery.resources.warehouse.row_erasure import mention_pattern, rows_of, tables_with
+from topology_recovery.resources.warehouse.withdrawal import releases_holding
 from topology_recovery.resources.workspace import Workspace, open_workspace
 from topology_recovery.study import Study
 from topology_recovery.wording import some

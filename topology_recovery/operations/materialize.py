@@ -3,10 +3,15 @@
 import uuid
 from collections.abc import Sequence
 
-from topology_recovery.assets.node import Node
+from topology_recovery.assets.framework.node import Node
 from topology_recovery.errors import StudyError
-from topology_recovery.resources.instance import open_instance
-from topology_recovery.resources.liveness import alive, dead_runs, end_dead_runs, study_tag
+from topology_recovery.resources.orchestration.instance import open_instance
+from topology_recovery.resources.orchestration.liveness import (
+    alive,
+    dead_runs,
+    end_dead_runs,
+    study_tag,
+)
 from topology_recovery.resources.workspace import Workspace
 
 
@@ -17,8 +22,8 @@ def materialize(workspace: Workspace, nodes: Sequence[Node], experiment: str | N
     import dagster as dg
 
     from topology_recovery.definitions import defs
-    from topology_recovery.resources.dagster_resources import lending
-    from topology_recovery.resources.placement import EXPERIMENT, REFRESH
+    from topology_recovery.resources.orchestration.dagster_resources import lending
+    from topology_recovery.resources.orchestration.placement import EXPERIMENT, REFRESH
 
     job = defs.resolve_job_def(EXPERIMENT + experiment if experiment else REFRESH)
     keys = [dg.AssetKey(table.name) for node in nodes for table in node.asset_tables]

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
-from topology_recovery.assets.cohort import improvement_labels
+from topology_recovery.assets.topology.cohort import improvement_labels
 from topology_recovery.errors import StudyError
 from topology_recovery.files import is_present
 from topology_recovery.operations.run import up_to_date
-from topology_recovery.resources.erasure import store_ratings
+from topology_recovery.resources.warehouse.erasure import store_ratings
 from topology_recovery.study import Study
 from topology_recovery.validation.annotation import (
     RATING_COLUMNS,

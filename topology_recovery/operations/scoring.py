@@ -140,7 +140,7 @@ def train(
 
 
 def distill(scoring: Scoring, variable: str, output: Path, sample: int) -> Quality:
-    from topology_recovery.assets.posts import raw_posts
+    from topology_recovery.assets.ingest.posts import raw_posts
     from topology_recovery.operations.run import up_to_date
 
     _refuse_to_overwrite(output)

@@ -17,7 +17,7 @@ from topology_recovery.errors import StudyError, machine_fault
 from topology_recovery.paths import require_usable_path
 from topology_recovery.release.blocks import Results, Section
 from topology_recovery.release.manifest import FILES, WITHDRAWN, Manifest, ancestry, undefined_names
-from topology_recovery.resources.database import open_read_only, quoted, table_digest
+from topology_recovery.resources.warehouse.database import open_read_only, quoted, table_digest
 from topology_recovery.spreadsheets import write_csv
 from topology_recovery.study import FORMAT_VERSION
 from topology_recovery.wording import printable

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from topology_recovery.assets.code_version import code_version
+from topology_recovery.assets.framework.code_version import code_version
 from topology_recovery.errors import StudyError
 from topology_recovery.release.manifest import software, software_of
 from topology_recovery.release.reader import Release

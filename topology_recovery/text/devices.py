@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import torch
 
-from topology_recovery.errors import PassingFault, StudyError
+from topology_recovery.errors import StudyError, TransientError
 from topology_recovery.text import onednn
 
 # A CPU is fastest while a batch stays in its cache; a GPU wants enough work to hide launches.
@@ -56,7 +56,7 @@ def _has_kernels(device: torch.device) -> bool:
         if "no kernel image" in str(error) or "invalid device function" in str(error):
             return False
         # A busy card is no reason to take the CPU, whose numeric mode the study would then keep.
-        raise PassingFault(
+        raise TransientError(
             f"The GPU cannot be used: {str(error).splitlines()[0]}. Free it, or set another "
             "encoder.device in study.toml."
         ) from error

@@ -1,0 +1,1 @@
+"""EMINDS: behaviour sequences, their stages and their patterns."""

@@ -1,0 +1,1 @@
+"""From the files in raw/ to each post once."""

@@ -1,0 +1,74 @@
+"""Refusing to go on when much of the input has vanished, as when a disk is not mounted."""
+
+from pathlib import PurePosixPath
+
+from topology_recovery.assets.ingest.lists import exclusions
+from topology_recovery.assets.ingest.passes import Passes
+from topology_recovery.errors import StudyError
+from topology_recovery.ingest.records import MADE_ID
+from topology_recovery.resources.workspace import Workspace
+from topology_recovery.wording import some
+
+LARGE_SHARE = 0.1
+LARGE_COUNT = 10  # of posts or users: in a tiny study, any edit is a large share
+
+# A made id changes with any edit of its row, so such a post is known by its author and time.
+_POSTS = f"""
+    SELECT count(*) FILTER (held_before), count(*) FILTER (held_before AND NOT held_now) FROM (
+        SELECT bool_or(in_use) AS held_before, bool_or(read_id IN $1::VARCHAR[]) AS held_now
+        FROM cache.file_posts JOIN cache.file_reads USING (read_id)
+        WHERE $2::VARCHAR[] IS NULL OR user_id IN $2::VARCHAR[]
+        GROUP BY kind,
+                 if(starts_with(post_id, '{MADE_ID}'), concat(user_id, created_at), post_id)
+    )"""
+
+
+def refuse_lost_posts(workspace: Workspace, passes: Passes) -> None:
+    """Only files count: a setting or a list that leaves posts out is the user's own choice."""
+    if workspace.accepts_loss or "source_files" not in workspace.records:
+        return
+    query, present = workspace.warehouse.query, set(passes.checksums.values())
+    before = query("SELECT file, checksum, rows_read - rows_rejected FROM source_files").rows()
+    gone = {name: rows for name, checksum, rows in before if rows and checksum not in present}
+    if not gone:
+        return
+    # Posts that have moved to another file are not lost.
+    held, missing = query(_POSTS, [passes.all_ids, passes.exclusions.consenting]).row(0)
+    lost = min(missing, sum(gone.values()))
+    is_unmounted = any(_is_unmounted(workspace, passes, name) for name in gone)
+    if _is_large(lost, held) or (lost and is_unmounted):
+        raise _refusal(
+            f"raw/ has lost {lost:,} of the study's {held:,} posts, from {some(gone, 3)}"
+        )
+
+
+def refuse_lost_users(workspace: Workspace, users: int) -> None:
+    """The same for a file of ready-made variables, which now gives this many users."""
+    name, record = workspace.settings.behavior.variables, workspace.records.get("behavior_groups")
+    if workspace.accepts_loss or not record:
+        return
+    if record.lineage["settings"]["behavior.variables"] == name:
+        stored = workspace.warehouse.query("SELECT user_id FROM behavior_groups")
+        held = len(stored.filter(workspace.once(exclusions).allows))
+        if _is_large(held - users, held):
+            raise _refusal(f"{name} has lost {held - users:,} of its {held:,} users")
+
+
+def _is_large(lost: int, held: int) -> bool:
+    return lost >= max(LARGE_SHARE * held, LARGE_COUNT)
+
+
+def _refusal(loss: str) -> StudyError:
+    return StudyError(
+        f"{loss}. No result was changed. Bring them back or, if that is meant, confirm it with "
+        "`topology-recovery run DIR --accept-loss` or the launchpad's accept_loss."
+    )
+
+
+def _is_unmounted(workspace: Workspace, passes: Passes, name: str) -> bool:
+    """Whether a folder that held this file is still there, with no file left in it."""
+    return any(
+        (workspace.study.raw / folder).is_dir()
+        and not any(other.startswith(f"{folder}/") for other in passes.read_ids)
+        for folder in PurePosixPath(name).parents[:-1]
+    )

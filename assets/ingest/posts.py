@@ -1,0 +1,105 @@
+"""Each post once, month by month."""
+
+import polars as pl
+
+from topology_recovery.assets.framework.node import Node, Result, table_asset
+from topology_recovery.assets.framework.step import Step
+from topology_recovery.assets.ingest.sources import source_files
+from topology_recovery.digests import digest
+from topology_recovery.resources.warehouse.copies import BEST_TIME, copies
+from topology_recovery.resources.warehouse.tables import Table
+from topology_recovery.resources.workspace import Workspace
+
+RAW_POSTS = Table(
+    "raw_posts",
+    "a submission or comment, once",
+    """
+    post_id      VARCHAR    Reddit's id without its prefix, or `row-…`; unique together with kind
+    kind         VARCHAR    `submission` or `comment`
+    user_id      VARCHAR    The author's pseudonym; null if the account is deleted
+    is_bot       BOOLEAN    Whether the author's name is that of a bot
+    community    VARCHAR    The subreddit
+    created_at   TIMESTAMP  In UTC
+    month        DATE       The partition: the first day of that month
+    text         VARCHAR    Title and body as plain text; null if removed
+    parent_id    VARCHAR    The post_id that a comment answers
+    parent_kind  VARCHAR    That post's kind
+    thread_id    VARCHAR    The post_id of the thread's submission
+    is_context   BOOLEAN    Whether the filter kept it only as context, outside the topology
+    """,
+)
+RAW_POST_MONTHS = Table(
+    "raw_post_months",
+    "a stored partition of raw_posts",
+    """
+    month        DATE     Its first day
+    fingerprint  VARCHAR  Of the copies and the code that it was made from
+    post_count   BIGINT   Its rows
+    """,
+)
+
+_COPIES = copies("SELECT read_id FROM cache.file_reads WHERE in_use", "post_twins")
+_MEMBERS = f"""
+    SELECT kind, post_id, {BEST_TIME} AS best_time, date_trunc('month', best_time)::DATE AS month
+    FROM {_COPIES}
+    GROUP BY kind, post_id HAVING month::VARCHAR IN ?::VARCHAR[]
+"""
+# The longest text wins, so real text beats [removed] whichever file came first.
+_MERGED = f"""
+    SELECT post_id, kind, month, best_time AS created_at, text,
+           min(user_id) OVER copies AS user_id, max(is_bot) OVER copies AS is_bot,
+           min(community) OVER copies AS community, min(is_context) OVER copies AS is_context,
+           min(parent_id) OVER copies AS parent_id, min(parent_kind) OVER copies AS parent_kind,
+           min(thread_id) OVER copies AS thread_id
+    FROM {_COPIES}
+    JOIN ({_MEMBERS}) USING (kind, post_id)
+    WINDOW copies AS (PARTITION BY kind, post_id)
+    QUALIFY row_number() OVER (copies ORDER BY length(text) DESC NULLS LAST, text) = 1
+    ORDER BY best_time, post_id, kind
+"""
+
+
+def _stored(workspace: Workspace) -> dict[str, tuple[str, int]]:
+    if RAW_POSTS.name not in workspace.records:
+        return {}
+    query = "SELECT month::VARCHAR, fingerprint, post_count FROM raw_post_months"
+    return {month: (mark, count) for month, mark, count in workspace.warehouse.query(query).rows()}
+
+
+def _stale_months(workspace: Workspace, node: Node) -> dict[str, str | None]:
+    """The months to write, each with its next fingerprint; None if it has lost all its posts."""
+    sources = workspace.warehouse.query("SELECT month::VARCHAR, digest FROM source_months").rows()
+    wanted = {month: digest(source, node.code_version) for month, source in sources}
+    stored = {month: fingerprint for month, (fingerprint, _) in _stored(workspace).items()}
+    return {m: wanted.get(m) for m in {*wanted, *stored} if wanted.get(m) != stored.get(m)}
+
+
+@table_asset(
+    RAW_POSTS,
+    RAW_POST_MONTHS,
+    group="ingest",
+    parents=[source_files],
+    needs_first_parent=False,
+    monthly=True,
+)
+def raw_posts(step: Step) -> Result:
+    """A run writes every month whose posts changed, whichever were chosen, and no other."""
+    stale, stored = _stale_months(step.workspace, step.node), _stored(step.workspace)
+    months = sorted(stale)
+    counts = step.query(f"SELECT month::VARCHAR, count(*) FROM ({_MEMBERS}) GROUP BY 1", months)
+    after = sorted(
+        [(month, *state) for month, state in stored.items() if month not in months]
+        + [(month, stale[month], count) for month, count in counts.rows()]
+    )
+    return Result(
+        {
+            RAW_POSTS: step.sql(_MERGED, months),
+            RAW_POST_MONTHS: pl.DataFrame(
+                after, ["month", "fingerprint", "post_count"], orient="row"
+            ),
+        },
+        shortfall=step.record(source_files).shortfall,
+        facts={"posts": sum(count for _, _, count in after)},
+        notes={"months written": len(months), "posts by month": {m: n for m, _, n in after}},
+        months=months,
+    )

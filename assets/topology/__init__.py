@@ -1,0 +1,1 @@
+"""The Topology of Recovery: the cohort, its trajectories and their features."""

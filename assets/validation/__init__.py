@@ -1,0 +1,1 @@
+"""Whether the features tell who improved, and how robust that is."""

@@ -1,0 +1,1 @@
+"""Where heavy work runs: the encoder, this process and Dask workers."""

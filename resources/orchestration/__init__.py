@@ -1,0 +1,1 @@
+"""The study in Dagster: its resources, its instance and its runs."""

@@ -1,0 +1,149 @@
+"""The resources as Dagster sees them, with every setting offered in the launchpad."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import Any
+
+import dagster as dg
+import polars as pl
+from pydantic import BaseModel
+
+from topology_recovery.errors import StudyError, TransientError, machine_fault
+from topology_recovery.resources.compute.encoder import EncoderResource
+from topology_recovery.resources.orchestration.liveness import alive, end_dead_runs, study_tag
+from topology_recovery.resources.orchestration.placement import Placement
+from topology_recovery.resources.tracking.store import Tracking
+from topology_recovery.resources.warehouse.database import quoted
+from topology_recovery.resources.warehouse.storage import Warehouse
+from topology_recovery.resources.workspace import Workspace, open_workspace
+from topology_recovery.settings import Settings
+from topology_recovery.study import Study
+from topology_recovery.wording import some
+
+NEEDS_USER_TAG = "topology_recovery/needs_user"  # on a run that a retry would not help
+_LENT: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
+# DuckDB lets no reader open a file that its own process is writing.
+_BEING_WRITTEN: dict[Study, Warehouse] = {}
+
+
+@contextmanager
+def lending(workspace: Workspace) -> Iterator[None]:
+    """Let runs in this process use an open workspace, and so its one look at the files."""
+    token = _LENT.set(workspace)
+    try:
+        yield
+    finally:
+        _LENT.reset(token)
+
+
+def as_failure(
+    error: StudyError | OSError,
+    instance: dg.DagsterInstance,
+    run_id: str,
+    workspace: Workspace | None = None,
+) -> dg.Failure:
+    """Given the workspace, a path in the message does not name anyone who was forgotten."""
+    message = str(error) if isinstance(error, StudyError) else str(machine_fault(error))
+    if workspace:
+        message = workspace.pseudonyms.masked(message, workspace.forgotten.users)
+        if workspace.overridden:
+            message += f" For this run, the launchpad sets {some(workspace.overridden)}."
+    if not isinstance(error, TransientError | OSError) and instance.has_run(run_id):
+        instance.add_run_tags(run_id, {NEEDS_USER_TAG: "true"})
+    return dg.Failure(message, allow_retries=False)
+
+
+class WarehouseIOManager(dg.IOManager):
+    """Hands a table to anyone's asset as a Polars frame, without the writer's lease."""
+
+    def __init__(self, placement: Placement) -> None:
+        self._placement = placement
+
+    def handle_output(self, context: dg.OutputContext, obj: None) -> None:
+        """An asset commits its own tables, since they must appear together."""
+
+    def load_input(self, context: dg.InputContext) -> pl.DataFrame:
+        study, table = self._placement.study, quoted(context.asset_key.path[-1])
+        warehouse = _BEING_WRITTEN.get(study) or Warehouse(study.warehouse, read_only=True)
+        if not context.has_asset_partitions:
+            return warehouse.query(f"FROM {table}")
+        months = [list(context.asset_partition_keys)]
+        return warehouse.query(f"FROM {table} WHERE month::VARCHAR IN ?", months)
+
+
+def _overrides(model: BaseModel) -> dict[str, dg.Field]:
+    """Optional fields without defaults, so that whatever is left out comes from study.toml."""
+    fields = {}
+    for name, value in model:
+        description = type(model).model_fields[name].description
+        if isinstance(value, BaseModel):
+            kind: Any = dg.Shape(_overrides(value))
+        else:
+            simple = {bool: bool, int: int, float: float, str: str, list: [dg.Any]}
+            kind = simple.get(type(value), dg.Any)
+            description = f"{description} Unless set here or in study.toml: {value}."
+        fields[name] = dg.Field(kind, is_required=False, description=description)
+    return fields
+
+
+_ACCEPT_LOSS = dg.Field(
+    bool, is_required=False, description="Confirm that posts were taken out of raw/ on purpose."
+)
+
+
+@contextmanager
+def _writing(placement: Placement, context: dg.InitResourceContext) -> Iterator[Workspace]:
+    run, instance = context.run, context.instance
+    assert run and instance
+    overrides = dict(context.resource_config)
+    accept_loss = overrides.pop("accept_loss", False)
+    try:
+        study = placement.study
+        with ExitStack() as stack:
+            if placement.owns(run) and instance.has_run(run.run_id):
+                instance.add_run_tags(run.run_id, study_tag(study))
+                stack.enter_context(alive(study, run.run_id))
+            workspace = stack.enter_context(open_workspace(study, overrides, accept_loss))
+            end_dead_runs(study, instance)
+            yield workspace
+    except StudyError as error:
+        raise as_failure(error, instance, run.run_id) from None
+
+
+def build_resources(placement: Placement) -> dict[str, dg.ResourceDefinition]:
+    study_key = placement.name("study")
+
+    @dg.resource(
+        config_schema=_overrides(Settings()) | {"accept_loss": _ACCEPT_LOSS},
+        description="The study's folder. Settings given here override study.toml for one run.",
+    )
+    def study(context: dg.InitResourceContext) -> Iterator[Workspace]:
+        lent = _LENT.get()
+        with nullcontext(lent) if lent else _writing(placement, context) as workspace:
+            _BEING_WRITTEN[workspace.study] = workspace.warehouse
+            try:
+                with workspace.warehouse.lingering():
+                    yield workspace
+            finally:
+                del _BEING_WRITTEN[workspace.study]
+
+    @dg.io_manager(description="Loads the tables of the study's warehouse.duckdb.")
+    def warehouse(_: dg.InitResourceContext) -> WarehouseIOManager:
+        return WarehouseIOManager(placement)
+
+    @dg.resource(required_resource_keys={study_key}, description="Transformers on the best device.")
+    def encoder(context: dg.InitResourceContext) -> EncoderResource:
+        return EncoderResource(getattr(context.resources, study_key))
+
+    @dg.resource(required_resource_keys={study_key}, description="The study's MLflow store.")
+    def tracking(context: dg.InitResourceContext) -> Tracking:
+        workspace = getattr(context.resources, study_key)
+        return Tracking(workspace.study, workspace.settings.ui.mlflow_port)
+
+    return {
+        study_key: study,
+        placement.name("warehouse"): warehouse,
+        placement.name("encoder"): encoder,
+        placement.name("tracking"): tracking,
+    }

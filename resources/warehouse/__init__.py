@@ -1,0 +1,1 @@
+"""The study's DuckDB file: storage, migrations, caches and erasure."""

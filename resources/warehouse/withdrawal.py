@@ -1,0 +1,70 @@
+"""Finding the releases that hold a person, and taking the person out of them."""
+
+import json
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import duckdb
+
+from topology_recovery.errors import StudyError
+from topology_recovery.files import write_whole
+from topology_recovery.release.manifest import WITHDRAWN
+from topology_recovery.resources.warehouse.database import open_read_only, text_columns
+from topology_recovery.study import Study
+
+_PAGES = ("report.html", "manifest.json")
+
+
+def releases_holding(study: Study, users: Sequence[str]) -> list[Path]:
+    """By a row, or by a pseudonym within a text, such as the name of a profile page."""
+    pattern = "|".join(users)
+    return [
+        folder
+        for folder in study.release_copies()
+        if _pages_naming(folder, pattern) or _has_cell(folder / "results.duckdb", pattern)
+    ]
+
+
+def _pages_naming(folder: Path, pattern: str) -> list[Path]:
+    pages = (folder / name for name in _PAGES)
+    return [p for p in pages if p.is_file() and re.search(pattern.encode(), p.read_bytes())]
+
+
+def _has_cell(results: Path, pattern: str) -> bool:
+    if not results.exists():
+        return False
+    try:
+        with open_read_only(results) as connection:
+            return any(
+                connection.execute(
+                    f"FROM {table} WHERE regexp_matches({column}, ?) LIMIT 1", [pattern]
+                ).fetchall()
+                for table, column in text_columns(connection)
+            )
+    except (duckdb.Error, StudyError) as error:
+        raise StudyError(
+            f"{results} cannot be searched for forgotten people. Close what has it open or, if it "
+            "is damaged, delete it."
+        ) from error
+
+
+def withdraw(release: Path, users: Sequence[str]) -> None:
+    """The report and the manifest stay as they are, unless they hold a pseudonym too."""
+    pattern, path = "|".join(users), release / WITHDRAWN
+    notice = {
+        "withdrawn_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "reason": "It held rows of a person who was erased from the study.",
+    } | (json.loads(path.read_bytes()) if path.exists() else {})
+    naming = _pages_naming(release, pattern)
+    write_whole(path, json.dumps(notice | ({"redacted": True} if naming else {}), indent=1), 0o444)
+    (release / "results.duckdb").unlink(missing_ok=True)
+    if naming:
+        # The report's downloads are encoded, so it cannot be edited as text.
+        report, manifest = (release / name for name in _PAGES)
+        report.unlink(missing_ok=True)
+        if manifest in naming:
+            write_whole(
+                manifest, re.sub(pattern.encode(), b"someone", manifest.read_bytes()), 0o444
+            )
