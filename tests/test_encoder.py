@@ -161,7 +161,10 @@ def test_lossy_modes_keep_the_vectors_and_ignore_the_batch(precision):
     encoder = Encoder(precision=precision, device="cpu")
     together = encoder(texts).values
     assert is_faithful(together, exact) and not is_faithful(np.roll(together, 1, axis=0), exact)
-    assert centred_cosines(np.vstack([encoder([t]).values for t in texts]), together).min() > 0.999
+    alone = np.vstack([encoder([text]).values for text in texts])
+    assert centred_cosines(alone, together).min() > 0.999
+    if precision == "bf16":
+        np.testing.assert_allclose(alone, together, atol=1e-6)
 
 
 @pytest.mark.parametrize(("faithful", "pinned"), [(True, "bf16"), (False, "fp32")])

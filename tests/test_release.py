@@ -30,7 +30,7 @@ def test_the_manifest_describes_the_files_beside_it(demo):
         for name, stated in manifest["tables"].items():
             assert table_digest(results, name) == (stated["rows"], stated["digest"])
         columns = results.sql("SELECT * FROM duckdb_columns() WHERE NOT internal").pl()
-        (tags,) = results.sql("SELECT tags FROM duckdb_databases() WHERE NOT internal").fetchall()[0]
+        [(tags,)] = results.sql("SELECT tags FROM duckdb_databases() WHERE NOT internal").fetchall()
     assert tags["storage_version"].startswith("v1.0.0")
     assert not set(columns["column_name"]) & {"text", "post_id", "text_hash"}
     assert not set(columns["data_type"]) & {"DATE", "TIMESTAMP"}

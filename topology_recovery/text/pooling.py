@@ -44,7 +44,11 @@ def _pool(mode: str, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
     weights = (mask * mask.cumsum(1) if mode == "weightedmean" else mask).float()
     total = weights.sum(1, keepdim=True)
     weights = weights / (total.sqrt() if mode == "mean_sqrt_len_tokens" else total)
-    return torch.bmm(weights[:, None], states.float())[:, 0]
+    # This adds token by token. A matrix product's order of sums can depend on the padding.
+    tokens = torch.arange(mask.numel(), device=mask.device).view_as(mask)
+    return torch.nn.functional.embedding_bag(
+        tokens, states.flatten(0, 1).float(), mode="sum", per_sample_weights=weights
+    )
 
 
 def declared_pooling(model: str, revision: str | None) -> Pooling:
