@@ -91,14 +91,17 @@ def test_merging_keeps_the_frozen_fits_and_the_other_names(merged):
     assert [*Verification(after).lines()][-1].startswith("Verified")
 
 
-def test_a_release_from_before_the_weighting_still_verifies(tmp_path):
+def test_a_changed_method_is_no_failure_and_names_the_version_to_use(tmp_path):
     """Made from `write_variables` under the `paper` preset, with types and stages merged."""
     stored = Path(__file__).parent / "data/synthetic-release-unweighted-merges.tar.xz"
     with tarfile.open(stored) as archive:
         archive.extractall(tmp_path, filter="data")
     (folder,) = tmp_path.iterdir()
-    text = "\n".join(Verification(Library.open(folder).latest()).lines())
-    assert "\nVerified" in text and text.count("may misname merged clusters") == 2
+    verification = Verification(Library.open(folder).latest())
+    text = "\n".join(verification.lines())
+    assert verification.holds and "FAILED" not in text and "\nVerified in part" in text
+    assert verification.unchecked == ["behavior_types", "stages", "cluster_stability"]
+    assert "stages: its method has changed. Version 0.2.0 can recompute it" in text
 
 
 def test_stability_and_likeness_are_of_the_clusters_that_remain(merged):

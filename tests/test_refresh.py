@@ -17,7 +17,6 @@ from helpers import (
     write_variables,
 )
 
-from topology_recovery.assets.framework.code_version import modules_behind
 from topology_recovery.assets.framework.step import Step
 from topology_recovery.assets.graph import NODES
 from topology_recovery.assets.release import PUBLIC_TABLES
@@ -50,15 +49,6 @@ def test_every_asset_says_what_one_row_is():
     assert all(
         s.description.startswith("One row is") and s.metadata["dagster/column_schema"]
         for s in specs
-    )
-
-
-def test_a_code_version_covers_the_science_behind_an_asset():
-    behind = modules_behind("topology_recovery.assets.behavior.patterns")
-    assert "topology_recovery.behavior.impact" in behind
-    assert "topology_recovery.topology.features" not in behind
-    assert "topology_recovery.topology.projection" in modules_behind(
-        "topology_recovery.assets.validation.holdout"
     )
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import polars as pl
 
 from topology_recovery.assets.behavior.groups import READY_MADE, behavior_posts
-from topology_recovery.assets.framework.code_version import code_version
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
 from topology_recovery.assets.ingest.posts import raw_posts
@@ -22,6 +21,7 @@ from topology_recovery.resources.warehouse.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
 from topology_recovery.text.head import Head, head_file
 from topology_recovery.text.lexical import hashed_terms
+from topology_recovery.versions import version_of
 
 POST_SCORES = Table(
     "post_scores",
@@ -53,7 +53,7 @@ class Scorer:
         """The keys of its rows in `cache.scores`."""
         if not self.head:
             return [model.id for model in self.models]
-        return [digest(self.head, self.models[0].id, code_version("topology_recovery.text.head"))]
+        return [digest(self.head, self.models[0].id, version_of("heads"))]
 
 
 def heads(workspace: Workspace) -> dict[str, tuple[Head, Path]]:

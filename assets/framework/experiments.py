@@ -27,7 +27,10 @@ def about(seconds: float) -> str:
 
 def inputs(step: Step) -> str:
     """What an experiment's results depend on. Listing another encoder leaves the rest valid."""
-    return digest(ingredients(step.node, step.workspace) | {"files": None})
+    name, version = step.node.name, step.node.code_version
+    # A migration pins the name that an earlier format gave to this version.
+    code = step.warehouse.pins().get(f"code of {name} {version}", version)
+    return digest(ingredients(step.node, step.workspace) | {"files": None, "code": code})
 
 
 def stored(step: Step, configuration: object, compute: Callable[[], Any] | None) -> Any:

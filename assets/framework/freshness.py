@@ -13,6 +13,7 @@ from topology_recovery.digests import digest
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.warehouse.tables import OUTDATED
 from topology_recovery.resources.workspace import Workspace
+from topology_recovery.versions import version_of
 
 _FIT_SETTINGS = "fit's settings"
 # Settings that say how a fit is used, and so must not replace it.
@@ -48,7 +49,10 @@ def fit_settings(behind: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
 def fit_basis(node: Node, workspace: Workspace) -> tuple[dict[str, Any], list[Any]]:
     """The settings and models that an asset's fit holds under."""
     behind = [_choices(earlier, workspace) for earlier in behind_fit(node)]
-    return fit_settings(behind), [choices["models"] for choices in behind if choices["models"]]
+    models = [choices["models"] for choices in behind if choices["models"]]
+    if models and version_of("encoding") > 1:  # the same model then gives other vectors
+        models.append(version_of("encoding"))
+    return fit_settings(behind), models
 
 
 def ingredients(node: Node, workspace: Workspace) -> dict[str, Any]:

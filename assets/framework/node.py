@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from topology_recovery.assets.framework.code_version import code_version
 from topology_recovery.resources.warehouse.tables import Query, Rows, Table
 from topology_recovery.resources.workspace import Workspace
+from topology_recovery.versions import version_of
 
 if TYPE_CHECKING:
     from topology_recovery.assets.framework.step import Step
@@ -49,9 +49,7 @@ class Node:
     models: WorkspaceProbe | None = None  # the models that it runs
     checks: Mapping[str, str] = field(default_factory=dict)  # name -> what should hold
     needs_first_parent: bool = True  # skip this asset when its first parent has too little data
-    is_intact: WorkspaceProbe | None = (
-        None  # whether what it wrote outside the warehouse is still there
-    )
+    is_intact: WorkspaceProbe | None = None  # whether the files that it wrote are still there
     monthly: bool = False
     fitted: bool = False  # whether the body calls `step.fit`
     experiments: Mapping[str, str] = field(default_factory=dict)  # name -> what it does and costs
@@ -73,9 +71,9 @@ class Node:
     def describe(self, table: Table) -> str:
         return f"One row is {table.row}. {inspect.getdoc(self.body)}"
 
-    @cached_property
+    @property
     def code_version(self) -> str:
-        return code_version(self.body.__module__)
+        return str(version_of(self.name))
 
     @cached_property
     def ancestors(self) -> list["Node"]:

@@ -7,7 +7,6 @@ from functools import partial
 
 import polars as pl
 
-from topology_recovery.assets.framework.code_version import code_version
 from topology_recovery.digests import digest, file_checksum
 from topology_recovery.errors import TransientError
 from topology_recovery.ingest.archive import ByMembers, InCommunities, InConversation, Lookup
@@ -20,12 +19,12 @@ from topology_recovery.progress import Advance
 from topology_recovery.resources.warehouse.file_cache import Batches, FileCache, Read
 from topology_recovery.resources.warehouse.storage import Warehouse
 from topology_recovery.resources.warehouse.tables import Query
+from topology_recovery.versions import version_of
 
 LOG = logging.getLogger("topology_recovery")
 LARGE_BYTES = 2**30
 MANY_COMMUNITIES = 500
 
-_READER = ("reader", "archive", "exclusions")
 _MEMBERS = """
     SELECT user_id, epoch(date_trunc('month', min(created_at)) - to_months($3))::BIGINT AS since
     FROM cache.file_posts
@@ -124,7 +123,7 @@ class Passes:
             source.titles and file_checksum(source.titles),
             self.exclusions.consenting,
             basis,
-            [code_version(f"topology_recovery.ingest.{module}") for module in _READER],
+            version_of("reading"),
         )
         self.read_ids.setdefault(source.name, []).append(read_id)
         return Read(

@@ -29,6 +29,7 @@ from topology_recovery.resources.warehouse.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
 from topology_recovery.validation.labels import improvement_labels as label_users
 from topology_recovery.validation.self_reports import Phrases
+from topology_recovery.versions import cache_key
 
 COHORT = Table(
     "cohort",
@@ -84,7 +85,6 @@ IMPROVEMENT_LABELS = Table(
     public=True,
 )
 
-LANGUAGE_MODEL = "py3langid"
 SCOPE = ["topology.communities", "topology.kinds"]
 _IN_SCOPE = """(len($1::VARCHAR[]) = 0 OR lower(community) IN $1::VARCHAR[]) AND kind IN $2
                AND NOT is_context"""
@@ -166,13 +166,14 @@ def _foreign(step: Step, users: list[str]) -> pl.Series:
         rules.kinds,
         users,
     )
+    model_id = cache_key("language", "py3langid")
     with step.warehouse.scratch(samples) as sampled:
         texts = Query(f"SELECT text_hash, start AS text FROM {sampled}")
-        fill_scores(step.warehouse, LANGUAGE_MODEL, texts, english_characters, "Languages of")
+        fill_scores(step.warehouse, model_id, texts, english_characters, "Languages of")
         return step.query(
             f"""SELECT user_id FROM {sampled} JOIN cache.scores USING (text_hash)
                 WHERE model_id = ? GROUP BY user_id HAVING sum(score) < 0""",
-            LANGUAGE_MODEL,
+            model_id,
         )["user_id"]
 
 

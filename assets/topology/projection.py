@@ -13,13 +13,13 @@ from topology_recovery.fits import Arrays
 from topology_recovery.progress import track
 from topology_recovery.resources.warehouse import checkpoints
 from topology_recovery.resources.warehouse.tables import Query, Table
+from topology_recovery.versions import cache_key
 
 LOG = logging.getLogger("topology_recovery")
 DRIFT_LIMIT = 0.2
 DRIFT_TEXTS = 200
-_PLACES_WITHOUT_A_FIT = (
-    "DELETE FROM cache.positions WHERE model_id NOT IN (SELECT id FROM meta.fits)"
-)
+_PLACES_WITHOUT_A_FIT = """DELETE FROM cache.positions
+                           WHERE split_part(model_id, ' ', 1) NOT IN (SELECT id FROM meta.fits)"""
 
 PROJECTION = Table(
     "projection",
@@ -98,6 +98,16 @@ def projection(step: Step) -> Result:
     return Result({PROJECTION: pl.DataFrame(rows | {"x": x, "y": y, "z": z})})
 
 
+def place_texts(vectors: np.ndarray, fitted: np.ndarray, positions: np.ndarray) -> pl.DataFrame:
+    """The columns of `cache.positions`."""
+    from topology_recovery.topology.neighbors import nearest
+    from topology_recovery.topology.projection import PLACEMENT_NEIGHBORS, place
+
+    neighbors = nearest(vectors, fitted, PLACEMENT_NEIGHBORS)
+    coordinates = place(neighbors, positions).reshape(len(vectors), -1)
+    return pl.DataFrame({"coordinates": coordinates, "distance": neighbors[1][:, 0]})
+
+
 @table_asset(
     TRAJECTORIES,
     group="topology",
@@ -107,24 +117,20 @@ def projection(step: Step) -> Result:
 def trajectories(step: Step) -> Result:
     """A text that was not fitted is placed from its nearest fitted texts, and stays there."""
     fit = step.fit_of(projection)
+    placement_id = cache_key("placement", fit.id)
     unfitted = step.sql("SELECT text_hash FROM embeddings ANTI JOIN projection USING (text_hash)")
-    unplaced = checkpoints.missing("cache.positions", fit.id, unfitted)
+    unplaced = checkpoints.missing("cache.positions", placement_id, unfitted)
     model_id = step.record(embeddings).facts["model_id"]
     fitted = None
     for rows, vectors in checkpoints.vectors(step.warehouse, model_id, unplaced, "Placing posts"):
-        from topology_recovery.topology.neighbors import nearest
-        from topology_recovery.topology.projection import PLACEMENT_NEIGHBORS, place
-
         fitted = load_vectors(step, model_id, fit.arrays["hashes"]) if fitted is None else fitted
-        neighbors = nearest(vectors, fitted, PLACEMENT_NEIGHBORS)
-        coordinates = place(neighbors, fit.arrays["positions"]).reshape(len(rows), -1)
-        placed = rows.with_columns(coordinates=coordinates, distance=neighbors[1][:, 0])
-        checkpoints.store(step.warehouse, "cache.positions", fit.id, placed)
+        placed = rows.hstack(place_texts(vectors, fitted, fit.arrays["positions"]))
+        checkpoints.store(step.warehouse, "cache.positions", placement_id, placed)
     count, far = step.query(
         """SELECT count(*), coalesce(avg((distance > ?)::INTEGER), 0)
            FROM cache.positions SEMI JOIN embeddings USING (text_hash) WHERE model_id = ?""",
         float(fit.arrays["far"]),
-        fit.id,
+        placement_id,
     ).row(0)
     points = step.sql(
         """SELECT user_id, seed, step, day, x, y, z FROM embeddings JOIN (
@@ -135,7 +141,7 @@ def trajectories(step: Step) -> Result:
            ) USING (text_hash) ORDER BY user_id, seed, step""",
         int(fit.arrays["seeds"][0]),
         len(fit.arrays["seeds"]),
-        fit.id,
+        placement_id,
     )
     drift = (
         f"{far:.0%} of the placed texts are farther from the fitted ones than 95% of those are "

@@ -12,9 +12,9 @@ from topology_recovery.clustering import assign, k_means
 from topology_recovery.errors import NotEnoughData
 from topology_recovery.resources.warehouse import checkpoints
 from topology_recovery.resources.warehouse.tables import Table
+from topology_recovery.versions import cache_key
 
 TOPIC_SAMPLE = 20_000
-SENTIMENT_MODEL = "vader"
 
 BASELINE_FEATURES = Table(
     "baseline_features",
@@ -42,6 +42,10 @@ USER_EMBEDDINGS = Table(
 )
 
 
+def _sentiment_id() -> str:
+    return cache_key("sentiment", "vader")
+
+
 def fit_topics(step: Step, posts: pl.DataFrame) -> np.ndarray:
     vectors = load_vectors(
         step, step.record(embeddings).facts["model_id"], sample_texts(posts, TOPIC_SAMPLE)
@@ -59,7 +63,7 @@ def user_baselines(step: Step, centroids: np.ndarray) -> tuple[pl.DataFrame, pl.
         """SELECT user_id, step, day, text_hash, length(text) AS characters, score AS sentiment
            FROM cohort_posts JOIN cache.scores ON text_hash = hash_text(text) AND model_id = ?
            ORDER BY user_id, step""",
-        SENTIMENT_MODEL,
+        _sentiment_id(),
     )
     user = posts["user_id"].rle_id().to_numpy()
     topics, sums = np.empty(len(posts), int), np.zeros((user[-1] + 1, centroids.shape[1]))
@@ -92,6 +96,6 @@ def baseline_features(step: Step) -> Result:
         freeze_at=step.settings.topology.freeze_at_texts,
     )
     wanted = step.sql(COHORT_TEXTS)
-    checkpoints.fill_scores(step.warehouse, SENTIMENT_MODEL, wanted, sentiment, "Sentiment of")
+    checkpoints.fill_scores(step.warehouse, _sentiment_id(), wanted, sentiment, "Sentiment of")
     features, means = user_baselines(step, fit.arrays["centroids"])
     return Result({BASELINE_FEATURES: features, USER_EMBEDDINGS: means})

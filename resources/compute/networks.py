@@ -11,6 +11,7 @@ import polars as pl
 
 from topology_recovery.digests import digest
 from topology_recovery.resources.warehouse.checkpoints import as_matrix
+from topology_recovery.versions import cache_key
 
 if TYPE_CHECKING:
     from topology_recovery.text.network import Encoded, Network
@@ -28,7 +29,7 @@ class Model:
 
     @property
     def id(self) -> str:
-        return digest(asdict(self))
+        return cache_key("encoding", digest(asdict(self)))
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,9 @@ STEPS = {
     ALTER TABLE meta.fits ADD COLUMN size BIGINT;
     ALTER TABLE meta.fits ADD COLUMN in_use BOOLEAN DEFAULT true;
     DELETE FROM meta.fits WHERE asset = 'behavior_period' OR basis = 'refit';
+    -- Methods have numbered versions. Experiments' results stay under the digest that they had.
+    INSERT INTO meta.pins SELECT 'code of ' || asset || ' 1', record->>'$.lineage.code'
+    FROM meta.assets WHERE asset IN ('robustness', 'fine_tuned_predictions');
     -- With no filter and nobody forgotten, only a consent list can have left rows out.
     INSERT INTO meta.pins SELECT 'had a consent list', '' FROM meta.assets
     WHERE asset = 'source_files' AND (record->>'$.facts.rows.filtered')::BIGINT > 0

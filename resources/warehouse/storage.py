@@ -207,7 +207,11 @@ class Warehouse:
         new_id = fit_id(arrays)
         amend = "UPDATE meta.fits SET id = ?, arrays = ? WHERE id = ?"
         self.execute(amend, [new_id, _packed(arrays), old_id])
-        self.execute("UPDATE cache.positions SET model_id = ? WHERE model_id = ?", [new_id, old_id])
+        self.execute(
+            """UPDATE cache.positions SET model_id = replace(model_id, $1, $2)
+               WHERE starts_with(model_id, $1)""",
+            [old_id, new_id],
+        )
 
     def outdate(self, assets: Iterable[str], reason: str) -> None:
         """Make the next run compute these assets, and give this reason."""

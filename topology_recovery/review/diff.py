@@ -11,6 +11,7 @@ from topology_recovery.review.explain import variables_file
 from topology_recovery.review.opening import heading, numbers_of
 from topology_recovery.review.rows import compare
 from topology_recovery.review.values import changed_keys, changes, flattened
+from topology_recovery.versions import is_digest
 from topology_recovery.wording import counted, some, titled
 
 LINES_SHOWN = 12
@@ -115,8 +116,8 @@ def _assets(before: Manifest, after: Manifest) -> tuple[list[str], list[str], li
         refitted = old["facts"].get("fit_id") != new["facts"].get("fit_id")
         if old["version"] == new["version"]:
             unaffected += [name] * bool(own)
-        # Any edit of a module changes the code of all that import it, so that alone is weak.
-        elif parents and own in ([], ["its code"]):
+        # A digest of code changed with any edit, so that alone is weak.
+        elif parents and (not own or (own == ["its code"] and is_digest(old["code"]))):
             also = ["with a new fit"] * refitted + ["with other code"] * bool(own)
             followers.append(", ".join([f"{name} follows {parents}", *also]))
         elif own:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from topology_recovery.assets.framework.code_version import code_version
 from topology_recovery.errors import StudyError
 from topology_recovery.release.manifest import software, software_of
 from topology_recovery.release.reader import Release
@@ -14,6 +13,7 @@ from topology_recovery.review.opening import heading
 from topology_recovery.review.recompute import STEPS
 from topology_recovery.review.rows import compare
 from topology_recovery.review.values import changes
+from topology_recovery.versions import stated_version, version_of
 from topology_recovery.wording import counted, some, titled
 
 READABLE = "results.duckdb can be read"
@@ -28,6 +28,7 @@ class Verification:
     release: Release
     passed: list[str] = field(default_factory=list)
     failed: list[str] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)  # since their methods have changed
     _recomputed: set[str] = field(default_factory=set)
     _private_parts: list[str] = field(default_factory=list)
 
@@ -48,15 +49,29 @@ class Verification:
             yield from self._recomputation()
         yield from ["", self._conclusion()]
 
-    def _check(self, name: str, check: Check) -> Iterator[str]:
+    def _check(self, name: str, check: Check, method: str | None = None) -> Iterator[str]:
         try:
             problems = list(check(self.release))
         # An altered cell can make the science raise anything, and that is a finding.
         except Exception as error:
             problems = [str(error) if isinstance(error, StudyError) else f"stopped by {error!r}"]
+        if problems and method and (maker := self._maker_of_other_method(method)):
+            self.unchecked.append(name)
+            yield f"  n/a     {name}: its method has changed. Version {maker} can recompute it"
+            return
         (self.failed if problems else self.passed).append(name)
         yield f"  {'FAILED' if problems else 'ok':<6}  {name}"
         yield from (f"            {problem}" for problem in problems)
+
+    def _maker_of_other_method(self, method: str) -> str | None:
+        """The version of topology-recovery that the release used, if its method was another."""
+        manifest = self.release.manifest
+        if method == "release":
+            code, made_with = manifest.get("code", "1"), manifest["software"]
+        else:
+            code, made_with = self.release.asset(method)["code"], software_of(manifest, method)
+        is_same = stated_version(code) == version_of(method)
+        return None if is_same else made_with["topology-recovery"]
 
     def _manifest_checks(self) -> Iterator[str]:
         if self.release.is_redacted:
@@ -81,14 +96,16 @@ class Verification:
         yield from self._check(f"digests of {tables}", integrity.digests)
         yield from self._check("stored fits", integrity.fits)
         yield from self._check("sizes of labels and groups", integrity.counts)
-        yield from self._check("report against tables", numbers)
+        yield from self._check("report against tables", numbers, "release")
 
     def _recomputation(self) -> Iterator[str]:
         assets = self.release.manifest["assets"]
         yield from ["", "Recomputed from the stored tables"]
         ran = [n for n in STEPS if not assets.get(n, {}).get("shortfall") or self._filled_tables(n)]
         for name in ran:
-            yield from self._check(name, partial(self._recompute, name))
+            yield from self._check(
+                name, partial(self._recompute, name), name if name in assets else None
+            )
         lacking = defaultdict(list)
         for name, asset in assets.items():
             if asset["shortfall"]:
@@ -96,9 +113,8 @@ class Verification:
         empty = [f"{some(names, None)}: {reason}" for reason, names in lacking.items()]
         yield from titled("Empty for lack of data", empty)
         yield from titled("Needs the private study, so taken as stored", self._private())
-        modules = {name: STEPS[name][0] for name in ran if name in assets}
         yield from titled(
-            "Made by other software, which can explain a failure", self._other_software(modules)
+            "Made by other software, which can explain a failure", self._other_software()
         )
 
     def _filled_tables(self, asset: str) -> list[str]:
@@ -107,16 +123,18 @@ class Verification:
 
     def _recompute(self, name: str, release: Release) -> Iterator[str]:
         asset = release.asset(name)
-        found = STEPS[name][1](release, asset["settings"])
-        self._recomputed.update(found.tables)
-        self._private_parts += [f"{name}: {part}" for part in found.private]
-        for table, rows in found.tables.items():
-            stored = release.table(table).filter(found.only.get(table, True))
+        recomputed = STEPS[name](release, asset["settings"])
+        self._recomputed.update(recomputed.tables)
+        self._private_parts += [f"{name}: {part}" for part in recomputed.private]
+        for table, rows in recomputed.tables.items():
+            stored = release.table(table).filter(recomputed.only.get(table, True))
             # The warehouse stores NaN as null.
             if wrong := compare(rows.fill_nan(None), stored).describe("too many", "missing"):
                 yield f"{table}: {wrong}"
-        stated = {key: asset["facts"].get(key) for key in found.facts}
-        yield from (f"stated -> recomputed, {change}" for change in changes(stated, found.facts))
+        stated = {key: asset["facts"].get(key) for key in recomputed.facts}
+        yield from (
+            f"stated -> recomputed, {change}" for change in changes(stated, recomputed.facts)
+        )
 
     def _private(self) -> list[str]:
         assets = self.release.manifest["assets"]
@@ -135,23 +153,15 @@ class Verification:
         ]
         return [some(whole, None), *sorted([*parts, *self._private_parts, *fits])]
 
-    def _other_software(self, modules: dict[str, str]) -> list[str]:
+    def _other_software(self) -> list[str]:
         manifest = self.release.manifest
-        stated = {name: manifest["assets"][name]["code"] for name in modules}
-        if "code" in manifest:
-            stated, modules = stated | {"report": manifest["code"]}, modules | {"report": "release"}
-        other = [
-            name
-            for name, module in modules.items()
-            if stated[name] != code_version(f"topology_recovery.assets.{module}")
-        ]
         libraries = {
             f"{library} {version} then, and {software()[library]} here"
             for name in manifest["assets"]
             for library, version in software_of(manifest, name).items()
             if software().get(library, version) != version
         }
-        return [f"other code for: {some(other, None)}"] * bool(other) + sorted(libraries)
+        return sorted(libraries)
 
     def _conclusion(self) -> str:
         tally = f"{counted(len(self.passed), 'check')} passed"
@@ -160,4 +170,7 @@ class Verification:
             return f"FAILED{mark}: {some(self.failed, None)}. {tally}."
         if self.release.withdrawal:
             return f"WITHDRAWN{mark}: nothing can be recomputed. Of what is left, {tally}."
+        if self.unchecked:
+            changed = some(self.unchecked, None)
+            return f"Verified in part{mark}: {tally}. The method has changed for: {changed}."
         return f"Verified{mark}: {tally}."
