@@ -5,7 +5,7 @@ conda_forge = [ -d .venv/tools/$(1)/bin ] \
 	|| { echo "The checks need $(1). Install it, or install micromamba." >&2; exit 1; }
 WITH_NODE := PATH="$(CURDIR)/.venv/tools/nodejs/bin:$$PATH"
 
-.PHONY: demo test bench browser postgres compose node lint format docs pins
+.PHONY: demo test bench browser postgres compose node lint format docs versions pins
 
 demo: .venv/installed
 	$(BIN)/topology-recovery demo demo-study
@@ -52,6 +52,10 @@ format: .venv/installed node_modules/installed
 # Rewrites the reference pages that are generated from the code.
 docs: .venv/installed
 	$(BIN)/python docs/reference.py
+
+# After a change to a method's code: RESULTS=changed or RESULTS=same, and perhaps ONLY="names".
+versions: .venv/installed
+	$(BIN)/python tests/method_versions.py $(RESULTS) $(ONLY)
 
 # Records the versions in .venv, as names and versions only.
 pins:
