@@ -36,9 +36,9 @@ def inputs(step: Step) -> str:
 def stored(step: Step, configuration: object, compute: Callable[[], Any] | None) -> Any:
     """One configuration's result for the present inputs: from store, else computed, else None."""
     key = digest(inputs(step), configuration)
-    found = step.query("SELECT result::VARCHAR FROM cache.experiments WHERE key = ?", key)
-    if len(found):
-        return json.loads(found.item())
+    rows = step.query("SELECT result::VARCHAR FROM cache.experiments WHERE key = ?", key)
+    if len(rows):
+        return json.loads(rows.item())
     if compute is None:
         return None
     result = compute()

@@ -37,13 +37,13 @@ def _choices(node: Node, workspace: Workspace) -> dict[str, Any]:
 
 def behind_fit(node: Node) -> list[Node]:
     """The assets whose settings and models a fit holds under. Ingest only chooses the data."""
-    return [found for found in with_ancestors([node]) if found.group != "ingest"]
+    return [asset for asset in with_ancestors([node]) if asset.group != "ingest"]
 
 
 def fit_settings(behind: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     """From those assets' ingredients."""
-    found = {key: value for used in behind for key, value in used["settings"].items()}
-    return {key: value for key, value in found.items() if key not in _BESIDE_FITS}
+    settings = {key: value for used in behind for key, value in used["settings"].items()}
+    return {key: value for key, value in settings.items() if key not in _BESIDE_FITS}
 
 
 def fit_basis(node: Node, workspace: Workspace) -> tuple[dict[str, Any], list[Any]]:

@@ -63,8 +63,8 @@ def per_user(
             points = step.query(f"FROM trajectories SEMI JOIN {batch} USING (user_id)")
             for draft, rows in zip(drafts, compute(points, batch, advance), strict=True):
                 warehouse.append(draft, rows.fill_nan(None))
-    found = {
+    queries = {
         table: Query(f"FROM {name} ORDER BY ALL")
         for table, name in zip((versions, *tables), (now, *drafts), strict=True)
     }
-    return found, int(work["users"].list.len().sum())
+    return queries, int(work["users"].list.len().sum())

@@ -77,7 +77,8 @@ class Verification:
         if self.release.is_redacted:
             yield "  n/a     report and release id: they held a pseudonym, which was erased"
             return
-        for name in ["report.html"] + ["results.duckdb"] * (not self.release.withdrawal):
+        names = ["report.html"] if self.release.withdrawal else ["report.html", "results.duckdb"]
+        for name in names:
             yield from self._check(f"checksum of {name}", partial(integrity.checksum, name=name))
         if self._has_ids:
             yield from self._check("release id", integrity.release_id)
@@ -165,7 +166,7 @@ class Verification:
 
     def _conclusion(self) -> str:
         tally = f"{counted(len(self.passed), 'check')} passed"
-        mark = " (synthetic data)" * self.release.manifest["synthetic"]
+        mark = " (synthetic data)" if self.release.manifest["synthetic"] else ""
         if self.failed:
             return f"FAILED{mark}: {some(self.failed, None)}. {tally}."
         if self.release.withdrawal:
