@@ -11,7 +11,7 @@ from topology_recovery.assets.validation.metrics import validation_metrics
 from topology_recovery.assets.validation.proxies import proxies
 from topology_recovery.assets.validation.robustness import robustness
 
-_LAST = (
+_FINAL_ASSETS = (
     validation_metrics,
     betti_curves,
     feature_statistics,
@@ -22,4 +22,4 @@ _LAST = (
     stage_transitions,
     cluster_stability,
 )
-ANALYSES = with_ancestors(_LAST)
+ANALYSES = with_ancestors(_FINAL_ASSETS)

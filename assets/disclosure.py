@@ -28,7 +28,8 @@ _PEOPLE = {
 }
 
 
-def _present(step: Step, manifest: Mapping[str, Any]) -> Shown:
+def _would_show(step: Step, manifest: Mapping[str, Any]) -> Shown:
+    """What the new report would show if nothing were held back."""
     once = step.workspace.once
     parts = {part: Part(counts) for part, counts in differencing.counts_of(manifest).items()}
     for part, query in _PEOPLE.items():
@@ -47,22 +48,24 @@ def earlier_reports(study: Study) -> dict[str, Shown]:
     shown = differencing.read_shown(study.reports_file)
     for folder in study.all_releases():
         if folder.name not in shown:
-            with suppress(FileNotFoundError, ValueError, KeyError):  # it is for `verify` to name
+            with suppress(FileNotFoundError, ValueError, KeyError):  # `verify` reports the damage
                 manifest = json.loads((folder / "manifest.json").read_bytes())
                 shown[folder.name] = differencing.from_manifest(manifest)
     return shown
 
 
 def decide_report(step: Step, manifest: Mapping[str, Any]) -> tuple[dict[str, Any], Shown]:
-    """The manifest's `report`, and what a report under it shows."""
-    chosen, present = step.settings.report, _present(step, manifest)
+    """The manifest's `report` entry, and what the report then shows."""
+    settings, candidate = step.settings.report, _would_show(step, manifest)
     held = differencing.held_back(
-        present, earlier_reports(step.workspace.study), chosen.unpublished
+        candidate, earlier_reports(step.workspace.study), settings.unpublished
     )
-    if chosen.exact_counts:  # an earlier flow may pass for a rounded count, never for an exact one
+    if settings.exact_counts:
+        # A held-back flow table repeats an earlier release's counts, which would not be exact.
         held = {part: why for part, why in held.items() if part in _PEOPLE}
-    shown = replace(present, parts={p: own for p, own in present.parts.items() if p not in held})
-    return {"exact_counts": chosen.exact_counts, "held_back": held}, shown
+    parts = {name: content for name, content in candidate.parts.items() if name not in held}
+    shown = replace(candidate, parts=parts)
+    return {"exact_counts": settings.exact_counts, "held_back": held}, shown
 
 
 def record_report(study: Study, release_id: str, shown: Shown) -> None:

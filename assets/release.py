@@ -67,8 +67,8 @@ def release(step: Step) -> Result:
         step.workspace.settings.shareable(),
         {node.name: _lineage(asdict(step.record(node))) for node in ANALYSES},
         {
-            t.name: step.record(n).tables[t.name] | {"asset": n.name}
-            for t, n in PUBLIC_TABLES.items()
+            table.name: step.record(node).tables[table.name] | {"asset": node.name}
+            for table, node in PUBLIC_TABLES.items()
         },
         step.query("SELECT name, checksum FROM input_files").to_dicts(),
     )
@@ -90,9 +90,9 @@ def release(step: Step) -> Result:
 
 
 def _release_id(study: Study, content: str) -> str:
-    """The latest release's if nothing has changed. A number is never given to other content."""
-    given = [*earlier_reports(study), *(path.name for path in study.releases.glob("*"))]
-    latest = max(given, key=lambda name: (serial_of(name), -len(name)), default="")
+    """The latest release's id if nothing has changed. A serial number is never used twice."""
+    used_ids = [*earlier_reports(study), *(path.name for path in study.releases.glob("*"))]
+    latest = max(used_ids, key=lambda name: (serial_of(name), -len(name)), default="")
     folder = study.releases / latest
     if latest == f"{serial_of(latest):04d}-{content}" and (is_whole(folder) or not folder.exists()):
         return latest
@@ -109,7 +109,9 @@ def _write(step: Step, folder: Path, manifest: dict[str, Any]) -> None:
     sections = report_sections(Results(manifest, cache(lambda t: step.query(f"FROM {quoted(t)}"))))
     report = render_report(manifest, sections)
     (folder / "report.html").write_text(report, encoding="utf-8")
-    manifest["files"] = {name: file_checksum(folder / name) for name in FILES[:2]}
+    manifest["files"] = {
+        name: file_checksum(folder / name) for name in FILES if name != "manifest.json"
+    }
     manifest["numbers"] = list_numbers(sections)
     (folder / "manifest.json").write_text(json.dumps(manifest, indent=1), encoding="utf-8")
     # The warehouse's connection makes files for their owner alone, and a release is for the team.

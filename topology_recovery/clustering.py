@@ -59,7 +59,7 @@ def diagnostics(rows: np.ndarray, name: str, seed: int) -> pl.DataFrame:
     from sklearn.metrics.pairwise import cosine_similarity
 
     shuffled = np.random.default_rng(seed).permutation(rows[np.lexsort(rows.T)])[:DIAGNOSED_ROWS]
-    distinct, found = len(np.unique(shuffled, axis=0)), []
+    distinct, by_k = len(np.unique(shuffled, axis=0)), []
     distances = pairwise_distances(shuffled[:SILHOUETTE_ROWS]) if distinct else None
     for k in (k for k in DIAGNOSED_K if k < distinct):
         centroids = k_means(shuffled, k, seed, name)
@@ -69,7 +69,7 @@ def diagnostics(rows: np.ndarray, name: str, seed: int) -> pl.DataFrame:
             silhouette = round(silhouette_score(distances, sampled, metric="precomputed"), 6)
         similarity = cosine_similarity(centroids)[np.triu_indices(k, 1)].max()
         shares = np.sort(np.bincount(labels, minlength=k))[::-1] / len(labels)
-        found.append((name, k, silhouette, round(similarity, 6), shares.tolist()))
+        by_k.append((name, k, silhouette, round(similarity, 6), shares.tolist()))
     schema = {
         "clustering": str,
         "k": int,
@@ -77,4 +77,4 @@ def diagnostics(rows: np.ndarray, name: str, seed: int) -> pl.DataFrame:
         "similarity": float,
         "shares": list[float],
     }
-    return pl.DataFrame(found, schema, orient="row")
+    return pl.DataFrame(by_k, schema, orient="row")

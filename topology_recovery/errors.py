@@ -17,7 +17,7 @@ class StudyError(Exception):
 
 
 class TransientError(StudyError):
-    """It may be gone in a while, so the daemon tries again."""
+    """A fault that may clear up by itself, so the daemon tries again."""
 
 
 class ModelUnavailable(TransientError):
@@ -37,12 +37,12 @@ class NotEnoughData(Exception):
 
 
 def machine_fault(error: BaseException) -> str | None:
-    """In plain words, if the disk or a file is at fault and no bug."""
+    """A message for the user if the disk or a file is at fault. None for a bug."""
     # DuckDB and SQLite name a full disk only in words, and Dagster wraps their errors in its own.
-    words = "".join(traceback.format_exception(error, limit=0))
-    if "same database file with a different configuration" in words:
+    message = "".join(traceback.format_exception(error, limit=0))
+    if "same database file with a different configuration" in message:
         return "This process has the study's database open with duckdb.connect. Close it first."
-    if _FULL_DISK.search(words):
+    if _FULL_DISK.search(message):
         return "The disk is full. Finished work is kept; free some space and run again."
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}." if error.filename else str(error)

@@ -69,12 +69,12 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     A scorer's `labels` are one value. Its `head` and its `models` each replace the other.
     """
     merged = dict(base)
-    for chosen, other in (("head", "models"), ("models", "head")):
-        if changes.get(chosen):
-            merged.pop(other, None)
+    for key, replaced in (("head", "models"), ("models", "head")):
+        if changes.get(key):
+            merged.pop(replaced, None)
     for name, change in changes.items():
-        both = isinstance(change, Mapping) and isinstance(base.get(name), Mapping)
-        merged[name] = _merge(base[name], change) if both and name != "labels" else change
+        are_tables = isinstance(change, Mapping) and isinstance(base.get(name), Mapping)
+        merged[name] = _merge(base[name], change) if are_tables and name != "labels" else change
     return merged
 
 
@@ -108,9 +108,9 @@ def _toml(value: object) -> str:
     return json.dumps(value, default=str, ensure_ascii=False)
 
 
-def render_settings(chosen: Mapping[str, Any]) -> str:
-    """A `study.toml` that sets the chosen keys and shows every other as a comment."""
-    settings = parse_settings(chosen)
+def render_settings(values: Mapping[str, Any]) -> str:
+    """A `study.toml` that sets these values and shows every other key as a comment."""
+    settings = parse_settings(values)
     lines = [
         "# Every key is optional. A commented key shows its default, or an example where the",
         "# default is described in words.",
@@ -131,7 +131,7 @@ def render_settings(chosen: Mapping[str, Any]) -> str:
             description = type(section).model_fields[name].description or ""
             lines += [f"# {line}" for line in textwrap.wrap(description, 96)]
             shown = _EXAMPLES[f"{title}.{name}"] if value is None else value
-            comment = "" if name in chosen.get(title, {}) else "# "
+            comment = "" if name in values.get(title, {}) else "# "
             lines += [f"{comment}{name} = {_toml(shown)}", ""]
         lines.pop()
     return "\n".join(lines) + "\n"

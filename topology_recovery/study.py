@@ -58,13 +58,13 @@ class Study:
         return study
 
     @classmethod
-    def create(cls, folder: Path | str, chosen: Mapping[str, Any] | None = None) -> "Study":
+    def create(cls, folder: Path | str, settings: Mapping[str, Any] | None = None) -> "Study":
         from topology_recovery.settings_file import render_settings
 
         study = cls(Path(folder).expanduser().resolve())
         if study.settings_file.exists():
             raise StudyError(f"{folder} is already a study. Edit its study.toml, or use another.")
-        text = render_settings(chosen or {})
+        text = render_settings(settings or {})
         study.prepare()
         _write_new(study.folder / "phrases.txt", BUILT_IN_PHRASES.read_text(encoding="utf-8"))
         _write_new(study.settings_file, text)

@@ -1,4 +1,4 @@
-"""Running generators on threads. Decompression, Polars and torch all release the interpreter."""
+"""Running generators on threads. Decompression, Polars and torch all release the GIL."""
 
 import queue
 import threading
@@ -50,4 +50,6 @@ def interleaved(sources: Iterable[Generator[T, None, None]], threads: int) -> It
     finally:
         stopping.set()
         while running:
-            running -= ready.get()[0] is _END
+            tag, _ = ready.get()
+            if tag is _END:
+                running -= 1

@@ -16,13 +16,14 @@ def command(name: str, folder: Path | str) -> str:
 
 
 def some(names: Iterable[object], most: int | None = 5) -> str:
+    """The first `most` names and the number of the rest. With None, all of them."""
     listed = [str(name) for name in names]
     rest = len(listed) - len(listed[:most])
     return ", ".join(listed[:most]) + (f" and {rest:,} more" if rest else "")
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def titled(title: str, lines: Sequence[str]) -> list[str]:

@@ -42,7 +42,7 @@ POST_SCORES = Table(
 
 @dataclass(frozen=True)
 class Scorer:
-    """Classifiers to average; or a head, by its file's checksum, and the encoder that it reads."""
+    """`models` are classifiers to average or, if `head` has a file's checksum, its encoder."""
 
     role: str
     models: tuple[Model, ...]
@@ -57,26 +57,28 @@ class Scorer:
 
 
 def heads(workspace: Workspace) -> dict[str, tuple[Head, Path]]:
-    chosen = workspace.settings.scorers.by_variable()
     paths = {
-        v: head_file(v, s.head, workspace.study.locate) for v, s in chosen.items() if not s.models
+        variable: head_file(variable, settings.head, workspace.study.locate)
+        for variable, settings in workspace.settings.scorers.by_variable().items()
+        if not settings.models
     }
     return {variable: (Head.load(path), path) for variable, path in paths.items()}
 
 
 def scorers(workspace: Workspace) -> dict[str, Scorer]:
-    """Ready-made variables need no model."""
-    found: dict[str, Scorer] = {}
+    """Each variable's scorer. None at all with ready-made variables, which need no model."""
+    by_variable: dict[str, Scorer] = {}
     if workspace.settings.behavior.variables:
-        return found
+        return by_variable
     identify = EncoderResource(workspace).identify
-    for variable, chosen in workspace.settings.scorers.by_variable().items():
+    for variable, settings in workspace.settings.scorers.by_variable().items():
         role = SCORE_ROLES.get(variable) or workspace.settings.scorers.custom[variable].reads
-        if chosen.models:
+        if settings.models:
             models = [
-                identify(name, None, chosen.max_tokens, chosen.labels) for name in chosen.models
+                identify(name, None, settings.max_tokens, settings.labels)
+                for name in settings.models
             ]
-            found[variable] = Scorer(role, tuple(models))
+            by_variable[variable] = Scorer(role, tuple(models))
             continue
         head, path = workspace.once(heads)[variable]
         encoder = identify(head.card["encoder"], head.card["revision"], head.card["max_tokens"])
@@ -84,17 +86,17 @@ def scorers(workspace: Workspace) -> dict[str, Scorer]:
             raise StudyError(
                 f"{encoder.name} has changed since {path.name} was made. Train the head again."
             )
-        found[variable] = Scorer(role, (encoder,), file_checksum(path))
-    return found
+        by_variable[variable] = Scorer(role, (encoder,), file_checksum(path))
+    return by_variable
 
 
 def evaluation_sets(workspace: Workspace) -> dict[str, list[str]]:
-    named = {
-        v: s.evaluate_on
-        for v, s in workspace.settings.scorers.by_variable().items()
-        if s.evaluate_on
+    """By variable, the name and the digest of the file that its scorer is evaluated on."""
+    return {
+        variable: [name, digest(read_text(workspace.study.locate(name)))]
+        for variable, settings in workspace.settings.scorers.by_variable().items()
+        if (name := settings.evaluate_on)
     }
-    return {v: [name, digest(read_text(workspace.study.locate(name)))] for v, name in named.items()}
 
 
 def _texts(step: Step, role: str) -> Query:
@@ -113,23 +115,23 @@ def _stored_scores(step: Step, scorer: Scorer) -> pl.DataFrame:
     )
 
 
-def _fill_scores(step: Step, chosen: Mapping[str, Scorer], texts: Query) -> None:
+def _fill_scores(step: Step, by_variable: Mapping[str, Scorer], texts: Query) -> None:
     """Heads on one encoder share a pass over the texts' vectors and terms."""
     by_encoder: dict[Model, dict[str, Head]] = {}
-    for variable, scorer in chosen.items():
+    for variable, scorer in by_variable.items():
         if scorer.head:
             head, _ = step.workspace.once(heads)[variable]
             by_encoder.setdefault(scorer.models[0], {})[scorer.score_ids[0]] = head
         else:
             for model in scorer.models:
                 step.encoder.classify(model, texts)
-    for encoder, sharing in by_encoder.items():
+    for encoder, encoder_heads in by_encoder.items():
         unscored = Query(
             f"""SELECT DISTINCT text_hash, text, coalesce(done, []) AS done FROM ({texts.sql})
                 LEFT JOIN (SELECT text_hash, list(model_id) AS done FROM cache.scores
                            WHERE model_id IN ? GROUP BY 1) USING (text_hash)
                 WHERE len(coalesce(done, [])) < ?""",
-            [*texts.parameters, list(sharing), len(sharing)],
+            [*texts.parameters, list(encoder_heads), len(encoder_heads)],
         )
         step.encoder.embed(
             encoder, Query(f"SELECT text_hash, text FROM ({unscored.sql})", unscored.parameters)
@@ -138,7 +140,7 @@ def _fill_scores(step: Step, chosen: Mapping[str, Scorer], texts: Query) -> None
             terms = hashed_terms(rows["text"].to_list())
             scored = (
                 rows.with_columns(model_id=pl.lit(head_id), score=head.scores(vectors, terms))
-                for head_id, head in sharing.items()
+                for head_id, head in encoder_heads.items()
             )
             new = pl.concat(scored).filter(~pl.col("done").list.contains(pl.col("model_id")))
             step.warehouse.append("cache.scores", new.drop("text", "done"))
@@ -162,17 +164,20 @@ def post_scores(step: Step) -> Result:
            FROM behavior_posts JOIN raw_posts USING (kind, post_id)
            WHERE text NOT NULL AND role <> 'other_activity' GROUP BY ALL ORDER BY kind, post_id"""
     )
-    chosen = step.workspace.once(scorers)
-    for role in dict.fromkeys(scorer.role for scorer in chosen.values()):
-        _fill_scores(step, {v: s for v, s in chosen.items() if s.role == role}, _texts(step, role))
-    for variable, scorer in chosen.items():
+    by_variable = step.workspace.once(scorers)
+    for role in dict.fromkeys(scorer.role for scorer in by_variable.values()):
+        of_role = {name: scorer for name, scorer in by_variable.items() if scorer.role == role}
+        _fill_scores(step, of_role, _texts(step, role))
+    for variable, scorer in by_variable.items():
         scores = _stored_scores(step, scorer)
         needed = pl.col("roles").list.contains(scorer.role)
         posts = posts.join(scores, "text_hash", how="left", maintain_order="left")
         posts = posts.with_columns(pl.when(needed).then("score").alias(variable)).drop("score")
     facts = {
-        "roles": {variable: scorer.role for variable, scorer in chosen.items()},
-        "scorers": {variable: _card(step, variable, scorer) for variable, scorer in chosen.items()},
+        "roles": {variable: scorer.role for variable, scorer in by_variable.items()},
+        "scorers": {
+            variable: _card(step, variable, scorer) for variable, scorer in by_variable.items()
+        },
     }
     return Result({POST_SCORES: posts.drop("text_hash", "roles")}, facts=facts)
 
@@ -182,14 +187,16 @@ def _card(step: Step, variable: str, scorer: Scorer) -> dict[str, Any]:
     from topology_recovery.scoring.labelled import levels_of, read_labelled
 
     if scorer.head:
-        card = dict(step.workspace.once(heads)[variable][0].card)
+        head, _ = step.workspace.once(heads)[variable]
+        card = dict(head.card)
     else:
         models = [(m.name, step.encoder.source(m.name), m.revision) for m in scorer.models]
         card = classifier_card(models) | {"labels": scorer.models[0].labels}
     if evaluation := step.workspace.once(evaluation_sets).get(variable):
         from topology_recovery.scoring.training import measure
 
-        path = step.workspace.study.locate(evaluation[0])
+        file_name, _ = evaluation
+        path = step.workspace.study.locate(file_name)
         texts, truth, levels = read_labelled(path, levels_of(card["labels"]))
         listed = Query(
             "SELECT hash_text(text) AS text_hash, text FROM unnest(?::VARCHAR[]) t(text)", [texts]

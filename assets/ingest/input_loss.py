@@ -13,7 +13,7 @@ LARGE_SHARE = 0.1
 LARGE_COUNT = 10  # of posts or users: in a tiny study, any edit is a large share
 
 # A made id changes with any edit of its row, so such a post is known by its author and time.
-_POSTS = f"""
+_COUNT_POSTS = f"""
     SELECT count(*) FILTER (held_before), count(*) FILTER (held_before AND NOT held_now) FROM (
         SELECT bool_or(in_use) AS held_before, bool_or(read_id IN $1::VARCHAR[]) AS held_now
         FROM cache.file_posts JOIN cache.file_reads USING (read_id)
@@ -33,7 +33,7 @@ def refuse_lost_posts(workspace: Workspace, passes: Passes) -> None:
     if not gone:
         return
     # Posts that have moved to another file are not lost.
-    held, missing = query(_POSTS, [passes.all_ids, passes.exclusions.consenting]).row(0)
+    held, missing = query(_COUNT_POSTS, [passes.all_ids, passes.exclusions.consenting]).row(0)
     lost = min(missing, sum(gone.values()))
     is_unmounted = any(_is_unmounted(workspace, passes, name) for name in gone)
     if _is_large(lost, held) or (lost and is_unmounted):
@@ -43,7 +43,7 @@ def refuse_lost_posts(workspace: Workspace, passes: Passes) -> None:
 
 
 def refuse_lost_users(workspace: Workspace, users: int) -> None:
-    """The same for a file of ready-made variables, which now gives this many users."""
+    """Refuse a file of ready-made variables that has lost many users. It now has `users`."""
     name, record = workspace.settings.behavior.variables, workspace.records.get("behavior_groups")
     if workspace.accepts_loss or not record:
         return

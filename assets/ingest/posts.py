@@ -39,7 +39,7 @@ RAW_POST_MONTHS = Table(
 )
 
 _COPIES = copies("SELECT read_id FROM cache.file_reads WHERE in_use", "post_twins")
-_MEMBERS = f"""
+_IN_MONTHS = f"""
     SELECT kind, post_id, {BEST_TIME} AS best_time, date_trunc('month', best_time)::DATE AS month
     FROM {_COPIES}
     GROUP BY kind, post_id HAVING month::VARCHAR IN ?::VARCHAR[]
@@ -52,25 +52,27 @@ _MERGED = f"""
            min(parent_id) OVER copies AS parent_id, min(parent_kind) OVER copies AS parent_kind,
            min(thread_id) OVER copies AS thread_id
     FROM {_COPIES}
-    JOIN ({_MEMBERS}) USING (kind, post_id)
+    JOIN ({_IN_MONTHS}) USING (kind, post_id)
     WINDOW copies AS (PARTITION BY kind, post_id)
     QUALIFY row_number() OVER (copies ORDER BY length(text) DESC NULLS LAST, text) = 1
     ORDER BY best_time, post_id, kind
 """
 
 
-def _stored(workspace: Workspace) -> dict[str, tuple[str, int]]:
+def _stored_months(workspace: Workspace) -> dict[str, tuple[str, int]]:
+    """Each stored month's fingerprint and number of posts."""
     if RAW_POSTS.name not in workspace.records:
         return {}
     query = "SELECT month::VARCHAR, fingerprint, post_count FROM raw_post_months"
-    return {month: (mark, count) for month, mark, count in workspace.warehouse.query(query).rows()}
+    rows = workspace.warehouse.query(query).rows()
+    return {month: (fingerprint, count) for month, fingerprint, count in rows}
 
 
 def _stale_months(workspace: Workspace, node: Node) -> dict[str, str | None]:
     """The months to write, each with its next fingerprint; None if it has lost all its posts."""
     sources = workspace.warehouse.query("SELECT month::VARCHAR, digest FROM source_months").rows()
     wanted = {month: digest(source, node.code_version) for month, source in sources}
-    stored = {month: fingerprint for month, (fingerprint, _) in _stored(workspace).items()}
+    stored = {month: fingerprint for month, (fingerprint, _) in _stored_months(workspace).items()}
     return {m: wanted.get(m) for m in {*wanted, *stored} if wanted.get(m) != stored.get(m)}
 
 
@@ -84,10 +86,10 @@ def _stale_months(workspace: Workspace, node: Node) -> dict[str, str | None]:
 )
 def raw_posts(step: Step) -> Result:
     """A run writes every month whose posts changed, whichever were chosen, and no other."""
-    stale, stored = _stale_months(step.workspace, step.node), _stored(step.workspace)
+    stale, stored = _stale_months(step.workspace, step.node), _stored_months(step.workspace)
     months = sorted(stale)
-    counts = step.query(f"SELECT month::VARCHAR, count(*) FROM ({_MEMBERS}) GROUP BY 1", months)
-    after = sorted(
+    counts = step.query(f"SELECT month::VARCHAR, count(*) FROM ({_IN_MONTHS}) GROUP BY 1", months)
+    partitions = sorted(
         [(month, *state) for month, state in stored.items() if month not in months]
         + [(month, stale[month], count) for month, count in counts.rows()]
     )
@@ -95,11 +97,11 @@ def raw_posts(step: Step) -> Result:
         {
             RAW_POSTS: step.sql(_MERGED, months),
             RAW_POST_MONTHS: pl.DataFrame(
-                after, ["month", "fingerprint", "post_count"], orient="row"
+                partitions, ["month", "fingerprint", "post_count"], orient="row"
             ),
         },
         shortfall=step.record(source_files).shortfall,
-        facts={"posts": sum(count for _, _, count in after)},
-        notes={"months written": len(months), "posts by month": {m: n for m, _, n in after}},
+        facts={"posts": sum(count for _, _, count in partitions)},
+        notes={"months written": len(months), "posts by month": {m: n for m, _, n in partitions}},
         months=months,
     )

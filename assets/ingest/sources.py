@@ -11,7 +11,7 @@ from topology_recovery.assets.ingest.input_loss import refuse_lost_posts
 from topology_recovery.assets.ingest.lists import exclusions, listed_bots, unmatched_consent
 from topology_recovery.assets.ingest.passes import Passes
 from topology_recovery.errors import StudyError
-from topology_recovery.ingest.coverage import listed, thin_months
+from topology_recovery.ingest.coverage import thin_months
 from topology_recovery.ingest.folder import stamps, survey
 from topology_recovery.release.manifest import LISTS_MATCH
 from topology_recovery.resources.warehouse.checksums import checksums
@@ -19,8 +19,9 @@ from topology_recovery.resources.warehouse.copies import BEST_TIME, TWINS, copie
 from topology_recovery.resources.warehouse.file_cache import FileCache, switch_to
 from topology_recovery.resources.warehouse.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
+from topology_recovery.wording import some
 
-_ACCOUNT = """
+_ROW_COUNT_COLUMNS = """
     checksum        VARCHAR  SHA-256
     format          VARCHAR  Such as `dump`, `csv` or `convokit`; or `skipped`
     rows_read       BIGINT   The sum of the next four. Empty rows and headers are not counted
@@ -33,7 +34,7 @@ SOURCE_FILES = Table(
     "source_files",
     "a file in raw/",
     "file            VARCHAR  Path within raw/"
-    + _ACCOUNT
+    + _ROW_COUNT_COLUMNS
     + """\
     note            VARCHAR  The columns that were read, or why it was skipped
     synthetic       BOOLEAN  Whether it holds generated posts
@@ -43,7 +44,7 @@ INPUT_FILES = Table(
     "input_files",
     "a file of posts, as a release shows it",
     "name  VARCHAR  Null unless it is a monthly dump's, since others may hold a username"
-    + _ACCOUNT,
+    + _ROW_COUNT_COLUMNS,
     public=True,
 )
 MONTHLY_NAME = r"(?:^|/)(R[CS]_\d{4}-\d\d(?:\.\w{2,6})?)$"
@@ -77,16 +78,17 @@ POST_TWINS = Table(
     """,
 )
 _COMMUNITIES = ["communities.support", "communities.crisis", "topology.communities"]
+_MOST_MONTHS = 6  # that a warning names
 
 
 def raw_files(workspace: Workspace) -> dict[str, str]:
-    found = stamps(workspace.study.raw)
-    if not found and not workspace.settings.behavior.variables:
+    file_stamps = stamps(workspace.study.raw)
+    if not file_stamps and not workspace.settings.behavior.variables:
         raise StudyError(
             "There is nothing to read. Put Reddit dump files (such as RC_2020-01.zst) or tables "
             f"of posts in {workspace.study.raw}, or set behavior.variables in study.toml."
         )
-    return found
+    return file_stamps
 
 
 def raw_checksums(workspace: Workspace) -> dict[str, str]:
@@ -95,27 +97,27 @@ def raw_checksums(workspace: Workspace) -> dict[str, str]:
 
 def _private_inputs(workspace: Workspace) -> list[object]:
     """File names and rules can hold a username, so they are recorded only as a digest."""
-    chosen = workspace.settings.ingest
+    settings = workspace.settings.ingest
     return [
         workspace.once(raw_checksums),
-        [rule.model_dump(exclude_unset=True) for rule in chosen.files],
-        workspace.once(listed_bots) if chosen.filter else None,
+        [rule.model_dump(exclude_unset=True) for rule in settings.files],
+        workspace.once(listed_bots) if settings.filter else None,
         *workspace.once(exclusions).state,
     ]
 
 
 def _read_all(step: Step) -> Passes:
-    workspace, chosen = step.workspace, step.settings
-    named = chosen.communities.support + chosen.communities.crisis + chosen.topology.communities
-    files, communities = workspace.once(raw_files), sorted(set(named))
+    workspace, settings = step.workspace, step.settings
+    named = settings.communities.support + settings.communities.crisis
+    files, communities = workspace.once(raw_files), sorted({*named, *settings.topology.communities})
     sources = survey(workspace.study.raw, files, workspace.settings.ingest.files, communities)
     cache = FileCache(step.warehouse, workspace.settings.ingest.threads)
     sums = workspace.once(raw_checksums)
     passes = Passes(step.warehouse, cache, workspace.once(exclusions), files, sums)
-    passes.first(sources, communities if chosen.ingest.filter else None)
-    if chosen.ingest.filter and chosen.ingest.context:
+    passes.first(sources, communities if settings.ingest.filter else None)
+    if settings.ingest.filter and settings.ingest.context:
         bots = workspace.once(listed_bots)
-        passes.context(sources, communities, chosen.ingest.look_back_months, bots)
+        passes.context(sources, communities, settings.ingest.look_back_months, bots)
     return passes
 
 
@@ -142,11 +144,11 @@ def source_files(step: Step) -> Result:
     passes = _read_all(step)
     refuse_lost_posts(step.workspace, passes)
     statements = switch_to(passes.all_ids, passes.read_ids)
-    places = [place for place, ids in enumerate(passes.read_ids.values()) for _ in ids]
+    file_numbers = [place for place, ids in enumerate(passes.read_ids.values()) for _ in ids]
     reads = "SELECT unnest($1::VARCHAR[]) AS read_id, unnest($2::INTEGER[]) AS place"
     with step.warehouse.connect(), step.warehouse.scratch(Query(TWINS, [passes.all_ids])) as twins:
-        rows, values = copies(reads, twins), (passes.all_ids, places)
-        held = dict(step.query(f"SELECT place, count(*) FROM {rows} GROUP BY 1", *values).rows())
+        rows, values = copies(reads, twins), (passes.all_ids, file_numbers)
+        stored = dict(step.query(f"SELECT place, count(*) FROM {rows} GROUP BY 1", *values).rows())
         counts = step.query(
             f"""SELECT month, place, count(*) AS posts, sum(digests)::VARCHAR AS digest,
                        count(*) FILTER (kind = 'submission' AND NOT is_context) AS submissions,
@@ -165,7 +167,7 @@ def source_files(step: Step) -> Result:
     kept = dict(counts.group_by("place").agg(pl.sum("posts")).rows())
     files = pl.DataFrame(
         [
-            _account(passes, name, held.get(place, 0), kept.get(place, 0))
+            _row_counts(passes, name, stored.get(place, 0), kept.get(place, 0))
             for place, name in enumerate(passes.read_ids)
         ]
     )
@@ -196,9 +198,9 @@ def source_files(step: Step) -> Result:
         },
         notes={"skipped files": len(files) - len(public), "passes made": passes.cache.reads_made},
         warnings={
-            "all_read": _unread(passes),
+            "all_read": _unread_warning(passes),
             LISTS_MATCH: _unmatched_lines(step, passes),
-            **_doubts(counts, months),
+            **_quality_warnings(counts, months),
         },
         statements=statements,
     )
@@ -211,7 +213,7 @@ def _unmatched_lines(step: Step, passes: Passes) -> str | None:
     return unmatched_consent(step.workspace, step.query(query, passes.all_ids)["user_id"], "raw/")
 
 
-def _account(passes: Passes, name: str, held: int, kept: int) -> dict[str, Any]:
+def _row_counts(passes: Passes, name: str, stored: int, kept: int) -> dict[str, Any]:
     tally = passes.tally(name)
     return {
         "file": name,
@@ -219,9 +221,9 @@ def _account(passes: Passes, name: str, held: int, kept: int) -> dict[str, Any]:
         "format": tally.format,
         "rows_read": tally.read,
         "rows_kept": kept,
-        "rows_duplicate": held - kept,
+        "rows_duplicate": stored - kept,
         "rows_rejected": tally.rejected,
-        "rows_filtered": tally.read - tally.rejected - held,
+        "rows_filtered": tally.read - tally.rejected - stored,
         "note": tally.note,
         "synthetic": tally.synthetic,
     }
@@ -243,7 +245,7 @@ def _why_no_posts(step: Step, files: pl.DataFrame) -> str:
     )
 
 
-def _unread(passes: Passes) -> str | None:
+def _unread_warning(passes: Passes) -> str | None:
     tallies = list(map(passes.tally, passes.read_ids))
     messages = []
     if rejected := sum(tally.rejected for tally in tallies):
@@ -260,20 +262,28 @@ def _unread(passes: Passes) -> str | None:
     return " ".join(messages) or None
 
 
-def _doubts(counts: pl.DataFrame, months: pl.DataFrame) -> dict[str, str | None]:
+def _quality_warnings(counts: pl.DataFrame, months: pl.DataFrame) -> dict[str, str | None]:
     no_community, disputed = counts["posts_without_community"].sum(), counts["disputed"].sum()
     missing, fallen = thin_months(months)
-    doubts = {
-        "communities_known": no_community
-        and f"Posts without a community, which no behaviour group can use: {no_community:,}. Give "
-        "their files a community under [[ingest.files]] in study.toml.",
-        "copies_agree": disputed
-        and f"Ids that have different authors in different rows, yet count as one post: "
-        f"{disputed:,}. Check each file's id and author columns in the table source_files.",
-        "no_missing_month": missing
-        and f"No posts from {listed(missing)}, which will look like silence. Is a file missing?",
-        "steady_volume": fallen
-        and f"Posts fall to under a third of the months before in {listed(fallen)}. Is a file "
-        "incomplete?",
-    }
-    return {name: str(message) if message else None for name, message in doubts.items()}
+    warnings: dict[str, str | None] = {}
+    if no_community:
+        warnings["communities_known"] = (
+            f"Posts without a community, which no behaviour group can use: {no_community:,}. Give "
+            "their files a community under [[ingest.files]] in study.toml."
+        )
+    if disputed:
+        warnings["copies_agree"] = (
+            "Ids that have different authors in different rows, yet count as one post: "
+            f"{disputed:,}. Check each file's id and author columns in the table source_files."
+        )
+    if missing:
+        warnings["no_missing_month"] = (
+            f"No posts from {some(missing, _MOST_MONTHS)}, which will look like silence. Is a file "
+            "missing?"
+        )
+    if fallen:
+        warnings["steady_volume"] = (
+            f"Posts fall to under a third of the months before in {some(fallen, _MOST_MONTHS)}. "
+            "Is a file incomplete?"
+        )
+    return warnings

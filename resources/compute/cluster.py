@@ -35,7 +35,7 @@ WORKER_WAIT_SECONDS = 60
 TASKS_PER_WORKER = 2  # one at work, and one ready to follow it
 ATTEMPTS = 3
 _POLL_SECONDS = 0.5
-_KEPT = "Finished work is kept; run again to go on."
+_RESUME_HINT = "Finished work is kept; run again to go on."
 
 
 def _require_private(address: str, who: str) -> None:
@@ -60,36 +60,37 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _security(chosen: Compute, study: Study) -> Security:
-    if urlsplit(chosen.scheduler).scheme == "tcp":
+def _security(settings: Compute, study: Study) -> Security:
+    if urlsplit(settings.scheduler).scheme == "tcp":
         return Security(require_encryption=False)
     files = []
     for key in ("tls_ca_file", "tls_certificate", "tls_key"):
-        if not (path := study.locate(name := getattr(chosen, key))).is_file():
+        if not (path := study.locate(name := getattr(settings, key))).is_file():
             raise StudyError(f'A tls:// scheduler needs a PEM file as compute.{key}, not "{name}".')
         files.append(str(path))
     authority, certificate, key = files
     return Security(True, tls_ca_file=authority, tls_client_cert=certificate, tls_client_key=key)
 
 
-def connect(chosen: Compute, study: Study) -> Client:
-    _require_private(chosen.scheduler, "compute.scheduler")
-    security = _security(chosen, study)
+def connect(settings: Compute, study: Study) -> Client:
+    _require_private(settings.scheduler, "compute.scheduler")
+    security = _security(settings, study)
     # It logs tracebacks about a lost scheduler, which is reported below in a sentence.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         return Client(
-            chosen.scheduler, timeout=CONNECT_SECONDS, set_as_default=False, security=security
+            settings.scheduler, timeout=CONNECT_SECONDS, set_as_default=False, security=security
         )
     except OSError as error:
         raise TransientError(
-            f"No connection to the scheduler {chosen.scheduler}: {error}. Check that it runs and, "
-            "for tls://, the files under [compute]. Without compute.scheduler, this machine works."
+            f"No connection to the scheduler {settings.scheduler}: {error}. Check that it runs "
+            "and, for tls://, the files under [compute]. Without compute.scheduler, this machine "
+            "works."
         ) from None
 
 
 @dataclass(eq=False)
-class _Sent:
+class _Submission:
     name: str
     call: Parcel
     shared: Future
@@ -115,24 +116,24 @@ class Cluster:
             raise StudyError(f"Install topology-recovery on the scheduler {address}.") from None
 
     def workers(self, prefer_gpu: bool) -> dict[str, bool]:
-        """The workers to use, and whether they are used for their GPU. Waits if there is none."""
+        """The workers to use, and whether each is used for its GPU. Waits until there is one."""
         deadline = time.monotonic() + WORKER_WAIT_SECONDS
-        if not (found := self._running()):
+        if not (gpu_counts := self._gpu_counts()):
             LOG.warning(f"{self._address} has no worker. Waiting {WORKER_WAIT_SECONDS} s for one.")
-        while not found:
+        while not gpu_counts:
             if time.monotonic() > deadline:
                 raise TransientError(
                     f"{self._address} has had no worker for {WORKER_WAIT_SECONDS} s. Start one "
-                    f"with `dask worker`, and see that it is not paused for memory. {_KEPT}"
+                    f"with `dask worker`, and see that it is not paused for memory. {_RESUME_HINT}"
                 )
             time.sleep(_POLL_SECONDS)
-            found = self._running()
-        self._check(found.keys() - self._checked)
-        with_gpu = {worker: True for worker, gpus in found.items() if prefer_gpu and gpus >= 1}
-        return with_gpu or dict.fromkeys(found, False)
+            gpu_counts = self._gpu_counts()
+        self._check_workers(gpu_counts.keys() - self._checked)
+        with_gpu = {worker: True for worker, gpus in gpu_counts.items() if prefer_gpu and gpus >= 1}
+        return with_gpu or dict.fromkeys(gpu_counts, False)
 
-    def _running(self) -> dict[str, float]:
-        """Each worker's number of GPUs."""
+    def _gpu_counts(self) -> dict[str, float]:
+        """By the address of each running worker."""
         listed = self._client.scheduler_info(n_workers=-1).get("workers", {})
         if self._client.status != "running":
             raise self._lost_scheduler()
@@ -142,87 +143,99 @@ class Cluster:
             if worker["status"] == "running"
         }
 
-    def _check(self, workers: set[str]) -> None:
+    def _check_workers(self, workers: set[str]) -> None:
         for worker in workers:
             _require_private(worker, "A worker's address")
             answer = self._client.run(software, workers=[worker], on_error="return")[worker]
             if isinstance(answer, ImportError):
                 raise StudyError(f"Install topology-recovery on the worker {worker}: {answer}.")
-            if isinstance(answer, dict):  # else it is on its way out
+            if isinstance(answer, dict):  # anything else means that the worker is shutting down
                 require_same_software(worker, answer, software())
         self._checked |= workers
 
     def run(
         self, tasks: Iterable[Task], *, in_order: bool = False, prefer_gpu: bool = False
     ) -> Iterator[tuple[str, Any]]:
-        """Each task's name and result. Only a few tasks per worker are drawn ahead."""
-        waiting, sent = iter(tasks), list[_Sent]()
+        """Each task's name and result. `tasks` is read only a few tasks per worker ahead."""
+        waiting, submissions = iter(tasks), list[_Submission]()
+
+        def next_due() -> list[_Submission]:
+            return submissions[:1] if in_order else submissions
+
         try:
             while True:
                 workers = self.workers(prefer_gpu)
-                self._assign(sent, workers)
-                if len(sent) < TASKS_PER_WORKER * len(workers) and (task := next(waiting, None)):
+                self._assign(submissions, workers)
+                has_room = len(submissions) < TASKS_PER_WORKER * len(workers)
+                if has_room and (task := next(waiting, None)):
                     call = Parcel.of((task.function, task.arguments))
-                    sent.append(_Sent(task.name, call, self._share(task.shared), futures.Future()))
-                    self._assign(sent, self.workers(prefer_gpu))  # drawing a task can take long
-                elif sent:
-                    awaited = [one.result for one in (sent[:1] if in_order else sent)]
+                    submissions.append(
+                        _Submission(task.name, call, self._share(task.shared), futures.Future())
+                    )
+                    self._assign(submissions, self.workers(prefer_gpu))  # making a task can be slow
+                elif submissions:
+                    awaited = [submission.result for submission in next_due()]
                     futures.wait(awaited, _POLL_SECONDS, futures.FIRST_COMPLETED)
                 else:
                     return
-                while done := [
-                    one for one in (sent[:1] if in_order else sent) if one.result.done()
-                ]:
-                    sent.remove(done[0])
+                while done := [submission for submission in next_due() if submission.result.done()]:
+                    submissions.remove(done[0])
                     yield done[0].name, self._result(done[0])
         except ClosedClientError:
             raise self._lost_scheduler() from None
 
     def _share(self, value: Any) -> Future:
-        """As a task, which the scheduler keeps. Scattered data would die with its worker."""
+        """Send it as a task, which the scheduler keeps. Scattered data die with their worker."""
         if not self._shared or self._shared[0] is not value:
             with _large_tasks_allowed():
                 future = self._client.submit(copy, Parcel.of(value), pure=False)
             self._shared = value, future
         return self._shared[1]
 
-    def _assign(self, sent: list[_Sent], workers: dict[str, bool]) -> None:
-        unfinished = [one for one in sent if not one.result.done()]
-        for one in (one for one in unfinished if one.worker not in workers):
-            if one.attempts == ATTEMPTS:
-                raise _fatal(one)
-            if one.worker:
-                LOG.warning(f"{one.name} moves from {one.worker} to another worker.")
-                one.result.cancel()
+    def _assign(self, submissions: list[_Submission], workers: dict[str, bool]) -> None:
+        unfinished = [submission for submission in submissions if not submission.result.done()]
+        for submission in unfinished:
+            if submission.worker in workers:
+                continue
+            if submission.attempts == ATTEMPTS:
+                raise _workers_keep_stopping(submission)
+            if submission.worker:
+                LOG.warning(f"{submission.name} moves from {submission.worker} to another worker.")
+                submission.result.cancel()
             load = Counter(other.worker for other in unfinished)
-            one.worker, one.attempts = min(workers, key=load.__getitem__), one.attempts + 1
+            submission.worker = min(workers, key=load.__getitem__)
+            submission.attempts += 1
             executor = self._client.get_executor(
-                workers=[one.worker],
-                resources={GPU: 1} if workers[one.worker] else None,
+                workers=[submission.worker],
+                resources={GPU: 1} if workers[submission.worker] else None,
                 pure=False,
             )
             with _large_tasks_allowed():
-                one.result = executor.submit(perform, software(), one.call, one.shared)
+                submission.result = executor.submit(
+                    perform, software(), submission.call, submission.shared
+                )
 
-    def _result(self, one: _Sent) -> Any:
+    def _result(self, submission: _Submission) -> Any:
         try:
-            return one.result.result()
+            return submission.result.result()
         except KilledWorker:
-            raise _fatal(one) from None
+            raise _workers_keep_stopping(submission) from None
         except futures.CancelledError:
             raise self._lost_scheduler() from None
 
     def _lost_scheduler(self) -> StudyError:
-        return TransientError(f"The scheduler {self._address} has stopped or restarted. {_KEPT}")
+        return TransientError(
+            f"The scheduler {self._address} has stopped or restarted. {_RESUME_HINT}"
+        )
 
 
-def _fatal(one: _Sent) -> StudyError:
+def _workers_keep_stopping(submission: _Submission) -> StudyError:
     return StudyError(
-        f"Workers keep stopping during {one.name}, last {one.worker}. See its log: the usual "
-        f"cause is too little memory. {_KEPT}"
+        f"Workers keep stopping during {submission.name}, last {submission.worker}. See its log: "
+        f"the usual cause is too little memory. {_RESUME_HINT}"
     )
 
 
 def _large_tasks_allowed() -> AbstractContextManager[None]:
-    """Dask advises loading large data on the workers, which have no disk in common with us."""
+    """Silence Dask's advice to load large data on the workers: they cannot see our disk."""
     return warnings.catch_warnings(action="ignore", category=UserWarning)

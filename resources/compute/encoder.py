@@ -51,7 +51,10 @@ class EncoderResource:
         max_tokens: int,
         labels: Mapping[str, float] | None = None,
     ) -> Model:
-        """Pin what "latest" and "auto" mean, since a change would look like movement."""
+        """Resolve the latest revision and the "auto" precision, once for the study.
+
+        If either changed later, the shift in the vectors would look like a change in people.
+        """
         pin = self._workspace.warehouse.pin
         if self._workspace.study.locate(name).is_dir():
             exact = resolve_revision(self.source(name))
@@ -59,7 +62,7 @@ class EncoderResource:
             exact = pin(f"revision {name} {revision}", lambda: resolve_revision(name, revision))
         model = Model(name, exact, max_tokens, self._settings.precision, labels)
         if exact != DEFAULT_REVISION:
-            # Stored results need no model, so they could outlive the refusal of an incomplete one.
+            # Check now: cached results load no model, so an incomplete one could go unnoticed.
             use = "encoder" if labels is None else "classifier"
             trial = partial(self._checked_completeness, model)
             if self._pin(f"completeness {use} {name} {exact}", trial) == UNDECIDED:
@@ -78,7 +81,7 @@ class EncoderResource:
         return warehouse.pin(name, (lambda: UNDECIDED) if warehouse.read_only else decide)
 
     def _values(self, model: Model, texts: list[str]) -> np.ndarray:
-        with self._started(model) as start:
+        with self._lazy_start(model) as start:
             compute, _ = start()
             return as_values(pl.concat(compute([pl.DataFrame({"text": texts})])))
 
@@ -118,7 +121,8 @@ class EncoderResource:
         return Loader(model, self.source(model.name), self.device, self._settings.batch_tokens)
 
     @contextmanager
-    def _started(self, model: Model) -> Iterator[Callable[[], tuple[Compute, int]]]:
+    def _lazy_start(self, model: Model) -> Iterator[Callable[[], tuple[Compute, int]]]:
+        """Yield the `start` that `fill` takes. Nothing loads or connects until it is called."""
         with ExitStack() as stack:
 
             def start() -> tuple[Compute, int]:
@@ -128,7 +132,7 @@ class EncoderResource:
             yield start
 
     def _fill(self, cache: str, model: Model, texts: Query, task: str) -> int:
-        with self._started(model) as start:
+        with self._lazy_start(model) as start:
             return fill(self._workspace.warehouse, cache, model.id, texts, start, task)
 
     def _here(self, model: Model) -> tuple[Compute, int]:
@@ -147,9 +151,8 @@ class EncoderResource:
 
         workers, loader = cluster.workers(self._prefer_gpu), self._loader(model).packed()
         on_gpus = any(workers.values())
-        LOG.info(
-            f"{model.name} runs on {len(workers)} {'GPU ' * on_gpus}worker(s) in {model.precision}"
-        )
+        noun = "GPU worker(s)" if on_gpus else "worker(s)"
+        LOG.info(f"{model.name} runs on {len(workers)} {noun} in {model.precision}")
 
         def compute(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             shards = (
@@ -162,8 +165,8 @@ class EncoderResource:
         return compute, CHECKPOINT_TEXTS["cuda" if on_gpus else "cpu"]
 
     def _suited_precision(self) -> str:
-        """For the machines that will encode."""
+        """The fastest precision on the machines that will encode."""
         task = Task("the choice of precision", suited_precision, self.device)
         with open_cluster(self._workspace) as cluster:
-            found = dict(cluster.run([task], prefer_gpu=self._prefer_gpu)) if cluster else None
-        return str(found[task.name] if found else task())
+            results = dict(cluster.run([task], prefer_gpu=self._prefer_gpu)) if cluster else None
+        return str(results[task.name] if results else task())

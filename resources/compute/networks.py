@@ -57,7 +57,7 @@ class Loader:
         return Classifier(self.source, self.model.revision, self.model.labels, **options)
 
     def packed(self) -> "Loader":
-        """With a folder's files, but for hidden ones such as .git. A hub's model has none."""
+        """A copy that carries the files of a local model, except hidden ones such as .git."""
         folder = Path(self.source)
         if not folder.is_absolute():
             return self
@@ -70,17 +70,17 @@ class Loader:
         return replace(self, files=files)
 
 
-def as_rows(model: Model, out: "Encoded") -> pl.DataFrame:
+def as_rows(model: Model, encoded: "Encoded") -> pl.DataFrame:
     """The columns of `cache.scores` or `cache.vectors`."""
     if model.labels:
-        return pl.DataFrame({"score": out.values[:, 0]})
+        return pl.DataFrame({"score": encoded.values[:, 0]})
     return pl.DataFrame(
-        {"vector": out.values, "token_count": out.token_counts, "was_cut": out.was_cut}
+        {"vector": encoded.values, "token_count": encoded.token_counts, "was_cut": encoded.was_cut}
     )
 
 
 def as_values(rows: pl.DataFrame) -> np.ndarray:
-    """The reverse: (texts, width)."""
+    """The vectors or scores of `as_rows` as a matrix (texts, width)."""
     return as_matrix(rows["vector"]) if "vector" in rows else rows.select("score").to_numpy()
 
 
@@ -90,22 +90,30 @@ def suited_precision(device: str) -> str:
     return fastest_precision(choose_device(device))
 
 
-# A worker's last model, and the folder that its weights may be mapped from.
-_held: list[tuple[Loader, "Network", TemporaryDirectory[str]]] = []
+@dataclass(frozen=True)
+class _LoadedModel:
+    loader: Loader
+    network: "Network"
+    folder: TemporaryDirectory[str]  # kept, since the weights may be memory-mapped from it
+
+
+_last_model: _LoadedModel | None = None
 
 
 def encode_shard(loader: Loader, texts: list[str]) -> pl.DataFrame:
-    """On a worker, which keeps the model for the next shard."""
-    if not _held or _held[0][0] != loader:
+    """Runs on a worker, which keeps the model for the next shard."""
+    global _last_model
+    if not _last_model or _last_model.loader != loader:
         from distributed import get_worker
 
-        if _held:
-            _held.pop()[2].cleanup()
+        if _last_model:
+            folder, _last_model = _last_model.folder, None  # free its memory before the next loads
+            folder.cleanup()
         folder = TemporaryDirectory(dir=get_worker().local_directory)
         for name, content in loader.files.items():
             path = Path(folder.name, name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         network = (replace(loader, source=folder.name) if loader.files else loader).open()
-        _held.append((replace(loader, files={}), network, folder))
-    return as_rows(loader.model, _held[0][1](texts))
+        _last_model = _LoadedModel(replace(loader, files={}), network, folder)
+    return as_rows(loader.model, _last_model.network(texts))

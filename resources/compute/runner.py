@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 @contextmanager
 def open_cluster(workspace: Workspace) -> Iterator["Cluster | None"]:
     """A connection to the study's scheduler, if it names one. Open it only once there is work."""
-    chosen = workspace.settings.compute
-    if not chosen.scheduler:
+    settings = workspace.settings.compute
+    if not settings.scheduler:
         yield None
         return
     if not find_spec("distributed"):
@@ -27,8 +27,8 @@ def open_cluster(workspace: Workspace) -> Iterator["Cluster | None"]:
         )
     from topology_recovery.resources.compute.cluster import Cluster, connect
 
-    with connect(chosen, workspace.study) as client:
-        yield Cluster(client, chosen.scheduler)
+    with connect(settings, workspace.study) as client:
+        yield Cluster(client, settings.scheduler)
 
 
 def as_finished(workspace: Workspace, tasks: Iterable[Task]) -> Generator[tuple[str, Any]]:

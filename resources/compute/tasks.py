@@ -90,7 +90,8 @@ def perform(expected: dict[str, str], call: Parcel, shared: Parcel) -> Any:
     require_same_software(worker.address, software(), expected)  # it may have joined in mid-run
     threads = min(worker.state.nthreads, usable_cores())  # Dask's default overlooks Slurm
     with _ONE_AT_A_TIME:
-        # A nanny sets these to 1. They reach libraries yet to load, and the limits the others.
+        # Dask's nanny sets these variables to 1. They act only on libraries that load later, so
+        # those already loaded are limited by the calls below.
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
         numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
         function, arguments = call.open()

@@ -42,19 +42,19 @@ def fill(
 ) -> int:
     """Compute the cache's missing rows for `texts` (text_hash, text). Returns their number.
 
-    `start` loads what is needed, only if there is work, and gives the function from batches of
-    texts to batches of results, and the rows in a checkpoint.
+    `start` is called only if there is work. It loads the model, and returns a function from
+    batches of texts to batches of results, and the number of rows in a checkpoint.
     """
-    lacking = missing(cache, model_id, texts)
+    uncached = missing(cache, model_id, texts)
     # Texts of one length share a checkpoint, so that their batches need little padding.
-    ordered = Query(f"{lacking.sql} ORDER BY length(text), text_hash", lacking.parameters)
+    ordered = Query(f"{uncached.sql} ORDER BY length(text), text_hash", uncached.parameters)
     with warehouse.scratch(ordered) as pending:
         count, characters = warehouse.query(
             f"SELECT count(*), sum(least(length(text), 5000))::BIGINT FROM {pending}"
         ).row(0)
         if count:
-            compute, rows = start()
-            inputs, originals = tee(warehouse.batches(pending, rows))
+            compute, checkpoint_rows = start()
+            inputs, originals = tee(warehouse.batches(pending, checkpoint_rows))
             with track(f"{task} {count:,} texts", characters) as advance:
                 for result, batch in zip(compute(inputs), originals, strict=True):
                     store(warehouse, cache, model_id, result.with_columns(batch["text_hash"]))
@@ -69,7 +69,7 @@ def fill_scores(
     score: Callable[[list[str]], list[float]],
     task: str,
 ) -> None:
-    """The same for a plain function, into `cache.scores`. Many texts are shared among cores."""
+    """Fill `cache.scores` from a plain function. A large batch is shared among the cores."""
 
     def compute(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         from joblib import Parallel, delayed, parallel_config
@@ -99,12 +99,12 @@ def vectors(
         total = warehouse.query(f"SELECT count(*) FROM {work}").item()
         with track(task, total) as advance:
             for index, batch in enumerate(warehouse.batches(work, VECTOR_ROWS)):
-                found = warehouse.query(
+                stored = warehouse.query(
                     f"""SELECT vector FROM cache.vectors AS v JOIN {work} AS w USING (slot)
                         WHERE v.slot BETWEEN ? AND ? AND w.rowid // ? = ? ORDER BY slot""",
                     [batch["slot"][0], batch["slot"][-1], VECTOR_ROWS, index],
                 )
-                yield batch.drop("slot"), as_matrix(found["vector"])
+                yield batch.drop("slot"), as_matrix(stored["vector"])
                 advance(len(batch))
 
 

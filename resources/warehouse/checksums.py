@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from topology_recovery.digests import file_checksum
+from topology_recovery.ingest.folder import stamped_size
 from topology_recovery.progress import track
 from topology_recovery.resources.warehouse.file_cache import default_threads
 from topology_recovery.resources.warehouse.storage import Warehouse
@@ -17,19 +18,22 @@ def stored_stamps(warehouse: Warehouse) -> dict[str, str]:
 
 
 def checksums(warehouse: Warehouse, folder: Path, stamps: Mapping[str, str]) -> dict[str, str]:
-    """By name. A reader, which cannot store them, takes none of a new or resized file."""
+    """Each file's checksum, by name.
+
+    A read-only warehouse cannot store checksums, so it gives UNKNOWN for a new or resized file.
+    """
     rows = warehouse.query("FROM cache.checksums").rows()
     known = {name: checksum for name, stamp, checksum in rows if stamps.get(name) == stamp}
-    sizes = {name: int(stamp.split()[0]) for name, stamp in stamps.items() if name not in known}
+    sizes = {name: stamped_size(stamp) for name, stamp in stamps.items() if name not in known}
     if warehouse.read_only:
-        before = {name: int(stamp.split()[0]) for name, stamp, _ in rows}
-        sizes = {name: size for name, size in sizes.items() if size == before.get(name)}
+        stored_sizes = {name: stamped_size(stamp) for name, stamp, _ in rows}
+        sizes = {name: size for name, size in sizes.items() if size == stored_sizes.get(name)}
     with (
         ThreadPoolExecutor(default_threads()) as pool,
         track("Checksums", sum(sizes.values())) as advance,
     ):
-        taken = pool.map(file_checksum, (folder / name for name in sizes))
-        for name, checksum in zip(sizes, taken, strict=True):
+        computed = pool.map(file_checksum, (folder / name for name in sizes))
+        for name, checksum in zip(sizes, computed, strict=True):
             known[name] = checksum
             advance(sizes[name])
     if sizes and not warehouse.read_only:

@@ -1,10 +1,14 @@
-"""The SQL that makes one post of its copies in several files."""
+"""The SQL that merges the copies of a post that several files hold.
+
+A row without an id gets one that is `made` from its content. If it is a copy of another post, that
+post is its twin.
+"""
 
 from topology_recovery.ingest.records import MADE_ID
 from topology_recovery.ingest.times import DATE_ONLY, EXACT, ZONE_ASSUMED
 
-# `standing` numbers the rows, with the one that is most worth keeping first. Rows by one author
-# with the same words share a `wording`.
+# `standing` ranks the rows, best first: a real id, then a more exact time, then a longer text.
+# `wording` is a hash of the author and the words.
 _POSTS = f"""
     held AS NOT MATERIALIZED (
         SELECT *, starts_with(post_id, '{MADE_ID}') AS made FROM cache.file_posts
@@ -17,8 +21,9 @@ _POSTS = f"""
                      regexp_replace(coalesce(text, ''), '\\s+', '', 'g') AS words
               FROM held SEMI JOIN (FROM held WHERE made) USING (user_id)))"""
 
-# The best row of the same second that has a real id, or whose words begin with this row's. In
-# sorted order, the latter lie between the words and the words followed by a byte above all UTF-8.
+# Candidate twins in the same second: the best row with a real id or, failing that, the best row
+# whose words begin with this row's. Once sorted, such rows lie between `words` and `words || 0xFF`,
+# since no UTF-8 byte is that high.
 _SAME_SECOND = f"""
     crowded AS (
         SELECT user_id, kind, created_at, min(standing) FILTER (NOT made) AS with_real_id
@@ -39,8 +44,9 @@ _SAME_SECOND = f"""
         WINDOW continuations AS (ORDER BY start RANGE BETWEEN CURRENT ROW AND width FOLLOWING)
         QUALIFY time_rank <= {ZONE_ASSUMED})"""
 
-# For each sort of twin that a row could have, the nearest before it and after it with the same
-# words. Zones differ by quarters of an hour, so two clocks must agree on the minute of the quarter.
+# Candidate twins with the same words: the nearest earlier and later row, for each combination of
+# `made` and `time_rank` that a twin could have. Time zones differ by multiples of 15 minutes, so
+# two times of day must agree on the minute modulo 15.
 _SAME_WORDS = f"""
     sorts AS (SELECT DISTINCT wording, made, time_rank FROM posts WHERE words <> ''),
     matchable AS (
@@ -63,8 +69,9 @@ _SAME_WORDS = f"""
 
 # A row without an id is a copy of another by the same author if they share the second, or share
 # the words at times that a zone or a coarser clock could explain. $1 lists the reads.
-# Sorting leaves each row a few candidates: joining all rows that match would be quadratic.
-# So would `fits` in a WHERE, which lets DuckDB join `a` with `b` on it before it reads `pair`.
+# Sorting leaves each row a few candidates, whereas joining all matching rows would be quadratic.
+# Keep `fits` out of a WHERE: DuckDB would join `a` with `b` on it before it reads `pair`, which is
+# quadratic too.
 TWINS = f"""
     WITH {_POSTS}, {_SAME_SECOND}, {_SAME_WORDS},
     best AS (
@@ -85,7 +92,7 @@ TWINS = f"""
     ORDER BY ALL
 """
 
-# The copy that knows its time best gives it.
+# A post takes its time from the copy whose time is most exact.
 BEST_TIME = "arg_min(created_at, (time_rank, created_at))"
 
 

@@ -26,7 +26,7 @@ from topology_recovery.validation.annotation import RATING_COLUMNS, rated_users,
 
 
 def erase(study: Study, warehouse: Warehouse, pseudonyms: Pseudonyms, forgotten: Forgotten) -> None:
-    """Each step can be repeated, and none destroys what tells a later attempt that it is due."""
+    """Safe to repeat after a kill: no step removes the signs that the later steps are still due."""
     users = sorted(forgotten.users)
     shutil.rmtree(study.draft_release, ignore_errors=True)
     releases = releases_holding(study, users)
@@ -44,7 +44,7 @@ def erase(study: Study, warehouse: Warehouse, pseudonyms: Pseudonyms, forgotten:
 
 
 def notes_files(study: Study) -> list[Path]:
-    """The study's, and those written while one of its releases was explored alone."""
+    """The study's notes, and those written while one of its releases was explored alone."""
     return [p for p in (study.notes_file, *study.releases.rglob(".*.notes.json")) if p.exists()]
 
 

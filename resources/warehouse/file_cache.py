@@ -25,9 +25,9 @@ Batches = Generator[pl.DataFrame, None, None]
 
 @dataclass(frozen=True)
 class Read:
-    """One pass over one file. Its `id` digests all that the rows depend on.
+    """One pass over one file. Its `id` is a digest of everything that the rows depend on.
 
-    `start` is called, on the run's own thread, only if the cache lacks them.
+    `start` is called, on the run's own thread, only if the cache lacks those rows.
     """
 
     id: str
@@ -68,7 +68,7 @@ class FileCache:
         return Tally(**json.loads(self._stored[read_id]))
 
     def fill(self, reads: Sequence[Read], task: str) -> None:
-        """Make the reads that the cache lacks. Their rows count once the read is recorded."""
+        """Carry out the reads that the cache lacks. Rows are valid once their read has finished."""
         lacking = {read.id: read for read in reads if read.id not in self._stored}
         self.reads_made += len(lacking)
         with track(task, sum(read.size for read in lacking.values())) as advance:
@@ -92,6 +92,7 @@ class FileCache:
                     megabytes += result.estimated_size("mb")
                 is_due = finished and time.monotonic() - written_at > WRITE_AFTER_SECONDS
                 if is_due or megabytes > WRITE_AT_MEGABYTES:
+                    # Emptied first, so that `finally` does not repeat a commit that fails.
                     due, frames, finished = (frames, finished), [], {}
                     self._commit(*due)
                     megabytes, written_at = 0.0, time.monotonic()
@@ -120,7 +121,7 @@ def switch_to(read_ids: Iterable[str], files: Iterable[str]) -> list[Query]:
     """Statements that put these reads of these files in use, and delete the others."""
     kept = [list(read_ids)]
     return [
-        # The vectors of posts that leave stay, and `forget` must still know whose they are.
+        # A deleted post's vectors stay cached, so `forget` must still know who wrote it.
         Query(
             """INSERT INTO cache.text_owners
                SELECT user_id, hash_text(text) AS text_hash FROM cache.file_posts

@@ -26,31 +26,32 @@ _LIKE_CONSENT = re.compile(r"(?i)consents?(\.(txt|csv|tsv|xlsx|rtf))+")
 
 
 @dataclass(frozen=True)
-class _Marks:
+class _Recorded:
     key_witness: str | None = None
     had_consent: bool = False
     forgotten_users: int = 0
 
 
-def _marks(study: Study) -> _Marks:
-    path = study.safeguards_file
+def _read_recorded(study: Study) -> _Recorded:
+    if not is_present(path := study.safeguards_file):
+        return _Recorded()
     try:
-        return msgspec.json.decode(path.read_bytes(), type=_Marks) if is_present(path) else _Marks()
+        return msgspec.json.decode(path.read_bytes(), type=_Recorded)
     except msgspec.MsgspecError:
         raise StudyError(f"{path} is damaged. Restore it from a backup.") from None
 
 
 def _had_consent(study: Study, warehouse: Warehouse) -> bool:
-    return _marks(study).had_consent or _HAD_CONSENT in warehouse.pins()
+    return _read_recorded(study).had_consent or _HAD_CONSENT in warehouse.pins()
 
 
 def own_pseudonyms(study: Study, warehouse: Warehouse) -> Pseudonyms:
-    """Under the key that the study has always had, as long as anything rests on that key."""
-    pseudonyms, marks = Pseudonyms(study.key()), _marks(study)
-    recorded = {warehouse.pins().get("key_witness")}
-    if marks.forgotten_users or study.all_releases():
-        recorded.add(marks.key_witness)
-    if recorded - {None, pseudonyms.witness}:
+    """The study's pseudonyms. Refuses a changed key while anything depends on the old one."""
+    pseudonyms, recorded = Pseudonyms(study.key()), _read_recorded(study)
+    witnesses = {warehouse.pins().get("key_witness")}
+    if recorded.forgotten_users or study.all_releases():
+        witnesses.add(recorded.key_witness)
+    if witnesses - {None, pseudonyms.witness}:
         raise StudyError(
             f"{study.key_file} is not the key that this study was built with. Restore the right "
             f"one from a backup. {START_ANEW}"
@@ -59,7 +60,7 @@ def own_pseudonyms(study: Study, warehouse: Warehouse) -> Pseudonyms:
 
 
 def erased(warehouse: Warehouse) -> Forgotten:
-    """The warehouse's copy of the list: those whose erasure is complete."""
+    """The warehouse's copy of forgotten.txt, which lists those whose erasure is complete."""
     rows = warehouse.query("SELECT kind, printf('%016x', hash) AS hash FROM meta.forgotten")
     return Forgotten(*(frozenset(rows.filter(kind=kind)["hash"]) for kind in ("user", "post")))
 
@@ -74,44 +75,47 @@ def record_erased(warehouse: Warehouse, forgotten: Forgotten) -> None:
 
 
 def are_upheld(study: Study, warehouse: Warehouse, pseudonyms: Pseudonyms) -> bool:
-    """Whether `uphold` and an erasure would have nothing to do. A reader may ask."""
+    """Whether `uphold` and an erasure would have nothing to do. It writes nothing."""
     if warehouse.pins()["format_version"] != str(FORMAT_VERSION):
         return False
     listed = Forgotten.read(study.forgotten_file, pseudonyms)
-    now = _marks_now(study, warehouse, pseudonyms, listed)
-    return listed == erased(warehouse) and now == _marks(study)
+    current = _to_record(study, warehouse, pseudonyms, listed)
+    return listed == erased(warehouse) and current == _read_recorded(study)
 
 
-def _marks_now(
+def _to_record(
     study: Study, warehouse: Warehouse, pseudonyms: Pseudonyms, forgotten: Forgotten
-) -> _Marks:
+) -> _Recorded:
     had_consent = _had_consent(study, warehouse) or study.consent_file.exists()
-    return _Marks(pseudonyms.witness, had_consent, len(forgotten.users))
+    return _Recorded(pseudonyms.witness, had_consent, len(forgotten.users))
 
 
 def uphold(study: Study, warehouse: Warehouse, pseudonyms: Pseudonyms) -> Forgotten:
-    """Mend forgotten.txt from its copy, or refuse; then record the safeguards. Returns the list."""
-    listed, marks = Forgotten.read(study.forgotten_file, pseudonyms), _marks(study)
+    """Restore lost entries of forgotten.txt, record the safeguards, and return the forgotten.
+
+    Refuses to go on if the warehouse's copy lacks those entries too.
+    """
+    listed, recorded = Forgotten.read(study.forgotten_file, pseudonyms), _read_recorded(study)
     forgotten = listed | erased(warehouse)
     # Format 2 kept no copy and no count, only these signs of an erasure.
     has_erased = any(name.startswith("erased ") for name in warehouse.pins()) or any(
         (release / WITHDRAWN).exists() for release in study.all_releases()
     )
-    if len(forgotten.users) < max(marks.forgotten_users, has_erased):
+    if len(forgotten.users) < recorded.forgotten_users or (has_erased and not forgotten.users):
         raise StudyError(
             f"{study.forgotten_file} is missing or incomplete, and a run would store people who "
             f"were forgotten. Restore it from a backup. {START_ANEW}"
         )
     if forgotten != listed:
         LOG.warning(f"{study.forgotten_file.name} had lost entries, which are now put back.")
-    now = _marks_now(study, warehouse, pseudonyms, forgotten)
-    if forgotten.users and (forgotten != listed or now != marks):
+    current = _to_record(study, warehouse, pseudonyms, forgotten)
+    if forgotten.users and (forgotten != listed or current != recorded):
         forgotten.write(study.forgotten_file, pseudonyms)
     warehouse.pin("key_witness", lambda: pseudonyms.witness)
-    if now.had_consent:
-        warehouse.pin(_HAD_CONSENT, str)
-    if now != marks:
-        write_whole(study.safeguards_file, json.dumps(asdict(now)), 0o600)
+    if current.had_consent:
+        warehouse.pin(_HAD_CONSENT, lambda: "")
+    if current != recorded:
+        write_whole(study.safeguards_file, json.dumps(asdict(current)), 0o600)
     return forgotten
 
 

@@ -174,23 +174,23 @@ class Warehouse:
     def fits(self, asset: str, condition: str = "true", *parameters: Any) -> list[Fit]:
         """An asset's kept fits, the one in use first."""
         # A reader may meet a study of format 2, which lacks these columns.
-        newer = "SELECT NULL AS inputs, NULL AS size, NULL AS in_use"
+        newer_columns = "SELECT NULL AS inputs, NULL AS size, NULL AS in_use"
         query = f"""SELECT id, basis, frozen, arrays, inputs, size
-                    FROM (FROM meta.fits UNION ALL BY NAME {newer})
+                    FROM (FROM meta.fits UNION ALL BY NAME {newer_columns})
                     WHERE asset = ? AND {condition} ORDER BY in_use DESC, basis"""
         with self.connect() as connection:
             rows = connection.execute(query, [asset, *parameters]).fetchall()
         return [
-            Fit(id_, basis, frozen, dict(np.load(io.BytesIO(arrays), allow_pickle=False)), *more)
-            for id_, basis, frozen, arrays, *more in rows
+            Fit(id_, basis, frozen, _unpacked(arrays), inputs, size)
+            for id_, basis, frozen, arrays, inputs, size in rows
         ]
 
     def fit(self, asset: str) -> Fit | None:
-        """The one in use."""
+        """The asset's fit that is in use."""
         return next(iter(self.fits(asset, "in_use IS NOT false")), None)
 
     def store_fit(self, asset: str, fit: Fit) -> None:
-        """Put it in use. Those of another basis or threshold are kept, for a return to them."""
+        """Put it in use. Fits under other settings are kept, in case the study returns to them."""
         self.execute(
             """DELETE FROM meta.fits WHERE asset = ? AND basis = ? AND frozen = ?
                AND (NOT frozen OR size IS NOT DISTINCT FROM ?)""",
@@ -237,6 +237,10 @@ class Warehouse:
 def _packed(arrays: Arrays) -> bytes:
     np.savez(stream := io.BytesIO(), allow_pickle=False, **arrays)
     return stream.getvalue()
+
+
+def _unpacked(content: bytes) -> Arrays:
+    return dict(np.load(io.BytesIO(content), allow_pickle=False))
 
 
 def _drop_scratch(connection: duckdb.DuckDBPyConnection) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-OUTDATED = "outdated: "  # starts a fingerprint that stands for a reason
+OUTDATED = "outdated: "  # a fingerprint with this prefix gives the reason to compute it again
 
 
 class Column(NamedTuple):
@@ -21,8 +21,8 @@ class Table:
     """`layout` has a line per column: name, DuckDB type, description.
 
     A `public` table is copied into releases. A `flexible` one holds the study's own variables:
-    its declared DOUBLE columns may be absent, and others may be added. A change in one that is
-    no result leaves later assets as they are.
+    its declared DOUBLE columns may be absent, and others may be added. Without `is_result`, a
+    change in the table does not make later assets out of date.
     """
 
     name: str
@@ -49,9 +49,12 @@ Rows = pl.DataFrame | Query | Iterable[pl.DataFrame]
 
 @dataclass(frozen=True)
 class Fit:
-    """Fitted arrays. `basis` digests the settings and models under which they hold, and `inputs`
-    all that their asset last read. `size` is the texts or users that they were made from; one that
-    was imported or migrated has none, and stays frozen under any threshold."""
+    """Fitted arrays.
+
+    `basis` is a digest of the settings and models behind them, and `inputs` of everything that
+    their asset last read. `size` is the number of texts or users that they were fitted on. An
+    imported or migrated fit has no size, and stays frozen under any threshold.
+    """
 
     id: str
     basis: str

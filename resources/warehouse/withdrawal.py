@@ -18,7 +18,7 @@ _PAGES = ("report.html", "manifest.json")
 
 
 def releases_holding(study: Study, users: Sequence[str]) -> list[Path]:
-    """By a row, or by a pseudonym within a text, such as the name of a profile page."""
+    """Those with a row of theirs, or their pseudonym in a text such as a profile page's name."""
     pattern = "|".join(users)
     return [
         folder
@@ -57,14 +57,16 @@ def withdraw(release: Path, users: Sequence[str]) -> None:
         "withdrawn_at": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
         "reason": "It held rows of a person who was erased from the study.",
     } | (json.loads(path.read_bytes()) if path.exists() else {})
-    naming = _pages_naming(release, pattern)
-    write_whole(path, json.dumps(notice | ({"redacted": True} if naming else {}), indent=1), 0o444)
+    pages_to_redact = _pages_naming(release, pattern)
+    if pages_to_redact:
+        notice["redacted"] = True
+    write_whole(path, json.dumps(notice, indent=1), 0o444)
     (release / "results.duckdb").unlink(missing_ok=True)
-    if naming:
+    if pages_to_redact:
         # The report's downloads are encoded, so it cannot be edited as text.
         report, manifest = (release / name for name in _PAGES)
         report.unlink(missing_ok=True)
-        if manifest in naming:
+        if manifest in pages_to_redact:
             write_whole(
                 manifest, re.sub(pattern.encode(), b"someone", manifest.read_bytes()), 0o444
             )

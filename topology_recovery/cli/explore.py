@@ -19,7 +19,8 @@ USUAL_PORT = 8050
 
 
 def serve(folder: Path, host: str, port: int | None, token: str | None, show_text: bool) -> None:
-    if (token or host not in LOOPBACK) and len(token or "") < SHORTEST_TOKEN:
+    uses_token = bool(token) or host not in LOOPBACK
+    if uses_token and len(token or "") < SHORTEST_TOKEN:
         raise StudyError(
             f"Serving on {host} needs an access token of {SHORTEST_TOKEN} characters or more. Set "
             "TOPOLOGY_RECOVERY_TOKEN, or leave out --host and use an SSH tunnel."

@@ -37,10 +37,9 @@ def _columns(result: duckdb.DuckDBPyConnection) -> list[str]:
 
 
 def _print_csv(result: duckdb.DuckDBPyConnection, verbatim: bool) -> None:
-    first = result.fetchmany(10_000)  # so that a failing query prints no header
-    rows = chain(
-        [_columns(result)], first, chain.from_iterable(iter(lambda: result.fetchmany(10_000), []))
-    )
+    batches = iter(lambda: result.fetchmany(10_000), [])
+    first = next(batches, [])  # before the header, so that a failing query prints nothing
+    rows = chain([_columns(result)], first, chain.from_iterable(batches))
     write_csv(sys.stdout, rows, guard=not verbatim, line_end="\n")
 
 

@@ -26,8 +26,10 @@ def print_status(study: Study) -> None:
         print(f"Fits: {', '.join(fits)}")
     for change, sizes in status.files.items():
         if sizes:
-            size = f" ({total / 1e6:,.1f} MB)" if (total := sum(sizes.values())) else ""
-            print(f"{change.capitalize()} files: {some(repr(name)[1:-1] for name in sizes)}{size}")
+            total = sum(sizes.values())
+            size = f" ({total / 1e6:,.1f} MB)" if total else ""
+            escaped_names = (repr(name)[1:-1] for name in sizes)
+            print(f"{change.capitalize()} files: {some(escaped_names)}{size}")
     for record in status.records.values():
         for message in record.warnings.values():
             print(f"Note on {record.asset}: {message}")

@@ -32,8 +32,11 @@ def _same(given: str | None, token: str) -> bool:
     return given is not None and secrets.compare_digest(given.encode(), token.encode())
 
 
-def _refusal(request: Request, token: str | None) -> Response | None:
-    """Without a token, a name that another site points at this machine must get nothing."""
+def _intercept(request: Request, token: str | None) -> Response | None:
+    """The response that stops a request, if any.
+
+    Without a token only loopback host names are served, which defeats DNS rebinding.
+    """
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
     if not token and not _is_loopback(host):
         return PlainTextResponse("Open the explorer at 127.0.0.1 or localhost.", 403)
@@ -60,7 +63,7 @@ def _refusal(request: Request, token: str | None) -> Response | None:
 
 def guard(token: str | None) -> Callable[[Request, Handler], Awaitable[Response]]:
     async def middleware(request: Request, handle: Handler) -> Response:
-        response = _refusal(request, token) or await handle(request)
+        response = _intercept(request, token) or await handle(request)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
         return response

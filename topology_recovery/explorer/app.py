@@ -39,7 +39,7 @@ def create_app(library: Library, token: str | None = None, show_text: bool = Fal
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.middleware("http")(guard(token))
-    # By the opened release and not its name, so that each request first finds it still there.
+    # Cached by the opened release, not by its name, so each request checks that it still exists.
     behaviors, validation = lru_cache(4)(Behaviors), lru_cache(4)(topology_views.validation)
     drawing = Lock()  # Matplotlib's settings are global
     server_id = secrets.token_hex(8)
@@ -61,8 +61,10 @@ def create_app(library: Library, token: str | None = None, show_text: bool = Fal
 
     @app.get("/api/releases")
     def releases(release: str = "") -> Response:
-        """What is served now, which an open page keeps asking. `problem` says why the release
-        that it shows is not, or why none is."""
+        """The releases that are served now. An open page polls this.
+
+        `problem` says why the page's `release` is no longer served, or why none is.
+        """
         readable, problem = {}, None
         try:
             readable = library.readable()
@@ -103,18 +105,18 @@ def create_app(library: Library, token: str | None = None, show_text: bool = Fal
 
     @app.get("/api/{release}/pattern")
     def pattern(release: str, pattern: Pattern, choice: Choice = "{}") -> Response:
-        found = analysis(release, choice)
-        flows = found.table("pattern_flows").filter(pattern=pattern)
-        return _json({"flows": flows.to_dicts(), **behavior_views.people_with(found, pattern)})
+        result = analysis(release, choice)
+        flows = result.table("pattern_flows").filter(pattern=pattern)
+        return _json({"flows": flows.to_dicts(), **behavior_views.people_with(result, pattern)})
 
     @app.get("/api/{release}/transition")
     def transition(release: str, source: int, target: int, choice: Choice = "{}") -> Response:
-        found, names = (
-            analysis(release, choice),
-            ("stage_transitions", "trigger_variables", "trigger_terms"),
-        )
+        result = analysis(release, choice)
         return _json(
-            {n: found.table(n).filter(from_stage=source, to_stage=target).to_dicts() for n in names}
+            {
+                name: result.table(name).filter(from_stage=source, to_stage=target).to_dicts()
+                for name in ("stage_transitions", "trigger_variables", "trigger_terms")
+            }
         )
 
     @app.get("/api/{release}/cohort")
@@ -133,7 +135,7 @@ def create_app(library: Library, token: str | None = None, show_text: bool = Fal
 
     @app.get("/api/{release}/posts")
     def posts(release: str, user: str) -> Response:
-        """Apart from the person, whom a page keeps: posts can go while the release stays."""
+        """Separate from /person, which a page caches: posts can go while the release stays."""
         opened = library.release(release)
         if all(opened.table(name, user_id=user).is_empty() for name in ("stages", "trajectories")):
             raise StudyError(NOBODY)
@@ -160,9 +162,8 @@ def create_app(library: Library, token: str | None = None, show_text: bool = Fal
         else:
             rows = opened.table(table) if choice == "{}" else analysis(release, choice).table(table)
         for column, value in (("user_id", user), ("pattern", pattern)):
-            rows = (
-                rows.filter(pl.col(column) == value) if value and column in rows.columns else rows
-            )
+            if value and column in rows.columns:
+                rows = rows.filter(pl.col(column) == value)
         return Response(opened.as_csv(rows), media_type="text/csv")
 
     @app.get("/api/{release}/report")

@@ -7,7 +7,7 @@ from topology_recovery.study import Study
 
 
 def latest_posts(study: Study, user_id: str) -> pl.DataFrame:
-    """Oldest first."""
+    """A user's last 1,000 posts with text, oldest first."""
     with open_read_only(study.warehouse) as warehouse:
         return warehouse.sql(
             """FROM (SELECT epoch(created_at - min(created_at) OVER ()) / 86400 AS day,

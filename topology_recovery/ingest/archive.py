@@ -18,7 +18,7 @@ from topology_recovery.ingest.times import FIRST_SECOND, last_second
 
 
 class Lookup:
-    """Seconds by key. Polars would hash all the keys again for every batch."""
+    """Maps keys to times in seconds. A Polars join would hash every key again for each batch."""
 
     def __init__(self, keys: pl.Series, seconds: pl.Series) -> None:
         hashes = keys.hash().to_numpy()
@@ -34,16 +34,17 @@ class Lookup:
 
 
 def _screen(lines: pl.Series, key: str, is_wanted: Callable[[pl.Series], np.ndarray]) -> pl.Series:
-    """Lines in which any value of this key is wanted: a crosspost holds its original's too.
+    """Which lines have a wanted value under this JSON key.
 
-    A value that is not a plain string is left to the parser.
+    Any match counts, since a crosspost also holds the keys of its original. A line whose value is
+    not a plain string is kept, for the parser to decide.
     """
-    found = lines.str.extract_all(rf'"{key}"\s*:\s*(?:"[\w\[\]-]*"|[^n\s])')
-    owners = np.repeat(np.arange(len(lines)), found.list.len().to_numpy())
-    values = found.filter(found.list.len() > 0).explode().str.extract(r':\s*"(.*)"$')
+    matches = lines.str.extract_all(rf'"{key}"\s*:\s*(?:"[\w\[\]-]*"|[^n\s])')
+    line_of_match = np.repeat(np.arange(len(lines)), matches.list.len().to_numpy())
+    values = matches.filter(matches.list.len() > 0).explode().str.extract(r':\s*"(.*)"$')
     wanted = np.zeros(len(lines), bool)
-    if len(owners):
-        wanted[owners[values.is_null().to_numpy() | is_wanted(values)]] = True
+    if len(line_of_match):
+        wanted[line_of_match[values.is_null().to_numpy() | is_wanted(values)]] = True
     return pl.Series(wanted)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from topology_recovery.ingest.pseudonyms import MENTION, Pseudonyms
 
 _ENTITY = r"&#?\w{1,8};"
-_GONE = (
+_REMOVED_NOTICE = (
     r"(?i)^\[\s*(removed|deleted)( by (reddit|user|moderator))?\s*\]$"
     r"|^\[ ?removed by reddit on account of"
 )
@@ -47,4 +47,4 @@ def plain_text(markdown: pl.Series, pseudonyms: Pseudonyms) -> pl.Series:
     for pattern, replacement in _REWRITES:
         texts = texts.str.replace_all(pattern, replacement)
     texts = _rewrite_matches(texts.str.strip_chars(), MENTION, pseudonyms.in_text)
-    return texts.set((texts.str.contains(_GONE) | (texts == "")).fill_null(False), None)
+    return texts.set((texts.str.contains(_REMOVED_NOTICE) | (texts == "")).fill_null(False), None)

@@ -38,45 +38,47 @@ def _key(name: str) -> str:
 
 
 def recognise(header: Sequence[str], source: Source) -> Columns:
-    """The roles that a header has names for. `is_complete` says whether they make posts."""
+    """The place of each role that the header names. `is_complete` says if they are enough."""
     places = {_key(name): place for place, name in reversed(list(enumerate(header)))}
 
-    def find(names: str, scopes: Sequence[str] = ("",)) -> int | None:
-        keys = (scope + name for scope in scopes for name in names.split())
+    def find(names: str, prefixes: Sequence[str] = ("",)) -> int | None:
+        keys = (prefix + name for prefix in prefixes for name in names.split())
         return next((places[key] for key in keys if key in places), None)
 
     comment_text = find("commentbody commenttext commentcontent comment")
     if comment_text is not None and find("title selftext") is not None:
-        # A thread's columns with each comment beside them: an unmarked name is the thread's.
-        found = {role: find(names, ["comment"]) for role, names in _NAMES.items()}
-        found |= {"thread": find("postid submissionid id"), "community": find(_NAMES["community"])}
+        # Each row has a comment and its thread. Names without "comment" are those of the thread.
+        columns = {role: find(names, ["comment"]) for role, names in _NAMES.items()}
+        columns["thread"] = find("postid submissionid id")
+        columns["community"] = find(_NAMES["community"])
     elif comment_text is not None or "commentid" in places:
-        found = {role: find(names, ["comment", ""]) for role, names in _NAMES.items()}
-        found["thread"] = find(f"{_NAMES['thread']} postid submissionid")
+        columns = {role: find(names, ["comment", ""]) for role, names in _NAMES.items()}
+        columns["thread"] = find(f"{_NAMES['thread']} postid submissionid")
     else:
-        found = {role: find(names, ["post", "submission", ""]) for role, names in _NAMES.items()}
-        found["selftext"] = find("selftext postselftext postbody posttext postcontent post")
+        columns = {role: find(names, ["post", "submission", ""]) for role, names in _NAMES.items()}
+        columns["selftext"] = find("selftext postselftext postbody posttext postcontent post")
         only_submissions = find("title posttitle selftext") is not None and not any(
-            found[role] is not None for role in ("parent", "kind")
+            columns[role] is not None for role in ("parent", "kind")
         )
-        if "id" in places and found["id"] != places["id"] and not only_submissions:
-            # Beside a row's own id, a post's id and columns are those of its thread.
-            found = {role: find(names) for role, names in _NAMES.items()} | {"thread": found["id"]}
+        if "id" in places and columns["id"] != places["id"] and not only_submissions:
+            # With both `id` and `post_id`, the columns named post_* describe the row's thread.
+            thread = columns["id"]
+            columns = {role: find(names) for role, names in _NAMES.items()} | {"thread": thread}
     if comment_text is not None:
-        found |= {"body": comment_text, "text": None}
+        columns |= {"body": comment_text, "text": None}
     for role, name in source.rule.columns.items():
         if (place := places.get(_key(name))) is not None:
             rivals = {"time": ["utc"], "text": ["body", "selftext"]}.get(role, [])
-            found = {r: p for r, p in found.items() if p != place and r not in rivals}
-            found[role] = place
-    if found.get("utc") is not None:
-        found["time"] = None  # beside created_utc, `created` and `timestamp` are local times
-    elif found.get("time") in [places[name] for name in _DATES.intersection(places)]:
-        found["clock"] = find("time")
-    return {role: place for role, place in found.items() if place is not None}
+            columns = {r: p for r, p in columns.items() if p != place and r not in rivals}
+            columns[role] = place
+    if columns.get("utc") is not None:
+        columns["time"] = None  # beside created_utc, `created` and `timestamp` are local times
+    elif columns.get("time") in [places[name] for name in _DATES.intersection(places)]:
+        columns["clock"] = find("time")
+    return {role: place for role, place in columns.items() if place is not None}
 
 
-def _lacking(columns: Columns, source: Source) -> list[str]:
+def _missing_roles(columns: Columns, source: Source) -> list[str]:
     present = {
         "text": bool(_TEXTS.intersection(columns)),
         "time": "utc" in columns or "time" in columns,
@@ -86,12 +88,12 @@ def _lacking(columns: Columns, source: Source) -> list[str]:
 
 
 def is_complete(columns: Columns, source: Source) -> bool:
-    return not _lacking(columns, source)
+    return not _missing_roles(columns, source)
 
 
 def resembles_posts(columns: Columns, source: Source) -> bool:
     """Text with an author or a time is too much like posts to be skipped."""
-    lacking = _lacking(columns, source)
+    lacking = _missing_roles(columns, source)
     return len(columns) > 1 and lacking in ([], ["time"], ["author"])
 
 
@@ -102,11 +104,13 @@ def _require_complete(header: Sequence[str], columns: Columns, source: Source) -
             raise StudyError(
                 f'{source.name} has no column "{name}", which ingest.files gives for its {role}.'
             )
-    if lacking := _lacking(columns, source):
-        other = ', or author = "NAME" if one person wrote it all' * (lacking == ["author"])
+    if lacking := _missing_roles(columns, source):
+        remedy = f'columns = {{ {lacking[0]} = "COLUMN" }}'
+        if lacking == ["author"]:
+            remedy += ', or author = "NAME" if one person wrote it all'
         raise StudyError(
             f"{source.name} looks like posts, but no column is known to hold their {lacking[0]}. "
-            + source.remedy(f'columns = {{ {lacking[0]} = "COLUMN" }}{other}, or skip = true')
+            + source.remedy(f"{remedy}, or skip = true")
         )
     for place in columns.values():
         if keys.count(keys[place]) > 1:

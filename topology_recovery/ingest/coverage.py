@@ -5,9 +5,8 @@ from statistics import median
 import polars as pl
 
 MONTHS_COMPARED = 3
-USUAL_POSTS = 50  # below this a month, gaps and falls are chance
+USUAL_POSTS = 50  # a month. With fewer, a gap or a fall can be chance
 FALL = 1 / 3
-MOST_NAMED = 6
 
 
 def thin_months(counts: pl.DataFrame) -> tuple[list[str], list[str]]:
@@ -25,14 +24,10 @@ def thin_months(counts: pl.DataFrame) -> tuple[list[str], list[str]]:
             usual = median(earlier[-MONTHS_COMPARED:] or [0])
             if usual >= USUAL_POSTS and count < usual * FALL:
                 (fallen if count else missing).setdefault(f"{month:%Y-%m}", []).append(kind)
-            earlier += [count] * bool(count)
+            if count:
+                earlier.append(count)
 
     def named(months: dict[str, list[str]]) -> list[str]:
         return [m if len(kinds) > 1 else f"{m} ({kinds[0]})" for m, kinds in sorted(months.items())]
 
     return named(missing), named(fallen)
-
-
-def listed(months: list[str]) -> str:
-    more = len(months) - MOST_NAMED
-    return ", ".join(months[:MOST_NAMED]) + f" and {more} more" * (more > 0)

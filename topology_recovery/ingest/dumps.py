@@ -82,7 +82,8 @@ class _Parser:
         fields: list[Any] = [(name, str | int | float | bool | None, None) for name in names]
         self._titles = _titles(source) if source.titles else None
         self._has_meta = "meta" in keys and "community" not in columns
-        fields += [("meta", _Meta | None, None)] * self._has_meta
+        if self._has_meta:
+            fields.append(("meta", _Meta | None, None))
         self._record = msgspec.defstruct("Record", fields, rename=names, gc=False)
         self._decoder = msgspec.json.Decoder(self._record)
 
@@ -125,10 +126,11 @@ def _titles(source: Source) -> dict[str, str | None]:
             f"{MAX_TITLES_BYTES // 2**30} GiB. Split the corpus, or use the dumps."
         )
     try:
-        found = _decode(msgspec.json.Decoder(dict[str, _Conversation]), source.titles.read_bytes())
+        decoder = msgspec.json.Decoder(dict[str, _Conversation])
+        threads = _decode(decoder, source.titles.read_bytes())
     except _Malformed as error:
         raise streams.damaged(source, f"the conversations.json beside it: {error}") from None
-    return {key: (entry.meta or entry).title for key, entry in found.items()}
+    return {key: (entry.meta or entry).title for key, entry in threads.items()}
 
 
 def _keys(lines: Iterable[bytes]) -> list[str]:
@@ -163,40 +165,43 @@ def _document_records(source: Source) -> list[msgspec.Raw] | None:
 def read_json(
     source: Source, tally: Tally, advance: Advance, screen: Screen | None
 ) -> Iterator[pl.DataFrame]:
-    start = streams.head(source).removeprefix(codecs.BOM_UTF8).lstrip()
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    head = streams.head(source).removeprefix(codecs.BOM_UTF8).lstrip()
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise StudyError(f"{source.name} is UTF-16 text. Save it as UTF-8, as JSON requires.")
-    lines = start.split(b"\n", 10 * _SAMPLE_LINES)
-    keys = [] if start[:1] == b"[" else _keys(lines)
+    lines = head.split(b"\n", 10 * _SAMPLE_LINES)
+    keys = [] if head[:1] == b"[" else _keys(lines)
     has_posts = resembles_posts(recognise(keys, source), source)
-    is_lines = has_posts or (bool(keys) and len(start.rstrip()) > len(lines[0]))
-    if not is_lines and (records := _document_records(source)) is not None:
+    is_json_lines = has_posts or (bool(keys) and len(head.rstrip()) > len(lines[0]))
+    if not is_json_lines and (records := _document_records(source)) is not None:
         yield from _read_document(source, records, tally)
         return
     is_dump = {"id", "author", "created_utc"} <= set(keys) or not has_posts
-    keys = list(dict.fromkeys([*keys, *_DUMP_KEYS.split() * is_dump]))
-    tally.format = "dump" if is_dump else "convokit" if "speaker" in keys else "json"
-    parser, first = _Parser(keys, source, tally), 1
+    if is_dump:
+        keys = list(dict.fromkeys([*keys, *_DUMP_KEYS.split()]))
+        tally.format = "dump"
+    else:
+        tally.format = "convokit" if "speaker" in keys else "json"
+    parser, next_line = _Parser(keys, source, tally), 1
     waiting: list[tuple[int, bytes | str]] = []
     size, chunk = 0, b""
-    for chunk in interleaved([streams.chunks(source, advance)], 1):
+    for chunk in interleaved([streams.chunks(source, advance)], 1):  # decompresses on a thread
         if len(waiting) >= _BATCH_ROWS or size > _BATCH_BYTES:
             yield parser.cells(waiting)
             waiting, size = [], 0
-        chunk = chunk.removeprefix(codecs.BOM_UTF8) if first == 1 else chunk
-        count, wanted = _wanted_lines(chunk, first, screen if is_dump else None, tally)
+        chunk = chunk.removeprefix(codecs.BOM_UTF8) if next_line == 1 else chunk
+        count, wanted = _wanted_lines(chunk, next_line, screen if is_dump else None, tally)
         waiting += wanted
         size += sum(len(line) for _, line in wanted)
-        first += count
+        next_line += count
     cells = parser.cells(waiting)
-    last = cells.filter(pl.col("problem").is_in(_UNREADABLE), line=first - 1)
-    if len(last) and chunk[-1:] != b"\n" and first > 2:
-        raise streams.damaged(source, f"line {first - 1} stops in mid-record")
+    unreadable_last_line = cells.filter(pl.col("problem").is_in(_UNREADABLE), line=next_line - 1)
+    if len(unreadable_last_line) and not chunk.endswith(b"\n") and next_line > 2:
+        raise streams.damaged(source, f"line {next_line - 1} stops in mid-record")
     yield cells
 
 
 def _wanted_lines(
-    chunk: bytes, first: int, screen: Screen | None, tally: Tally
+    chunk: bytes, first_line: int, screen: Screen | None, tally: Tally
 ) -> tuple[int, list[tuple[int, bytes | str]]]:
     """A chunk's number of lines, and those of them to parse, with their numbers."""
     if screen:
@@ -205,10 +210,10 @@ def _wanted_lines(
             wanted = screen(texts)
             wanted[-1] = True  # so that a file which stops in mid-record is noticed
             tally.read += len(texts) - int(wanted.sum())
-            numbers = wanted.arg_true().cast(pl.Int64) + first
+            numbers = wanted.arg_true().cast(pl.Int64) + first_line
             return len(texts), list(zip(numbers, texts.filter(wanted), strict=True))
     lines = chunk.removesuffix(b"\n").split(b"\n")
-    return len(lines), list(enumerate(lines, first))
+    return len(lines), list(enumerate(lines, first_line))
 
 
 def _read_document(

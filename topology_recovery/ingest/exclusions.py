@@ -27,7 +27,7 @@ class Forgotten:
 
     @classmethod
     def read(cls, path: Path, pseudonyms: Pseudonyms) -> "Forgotten":
-        """A line that cannot be read, or a list made under another key, would let someone in."""
+        """Refuses an unreadable line, or a list under another key: either would let someone in."""
         hashes: dict[str, set[str]] = {"key": set(), "user": set(), "post": set()}
         for number, line in enumerate(read_text(path).splitlines() if is_present(path) else [], 1):
             if entry := re.fullmatch(r"\s*(key|user|post)\s+([0-9a-f]{16})\s*", line):

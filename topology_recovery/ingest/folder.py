@@ -16,7 +16,7 @@ from topology_recovery.ingest.tables import SEPARATORS, column_name, read_text
 from topology_recovery.settings import FileRule
 
 # Hidden files, Office's lock files, and downloads in progress.
-_PASSED_OVER = re.compile(r"(?i)\.|~\$|__MACOSX$|.*\.(part|partial|crdownload|filepart|tmp|!qb)$")
+_IGNORED = re.compile(r"(?i)\.|~\$|__MACOSX$|.*\.(part|partial|crdownload|filepart|tmp|!qb)$")
 _CORPUS_FILES = ("conversations.json", "speakers.json", "users.json", "corpus.json", "index.json")
 _EXPORT_FOLDER = re.compile(r"(?:^|/)export_([\w-]+)_\d{8}/")
 _USUAL_WORDS = re.compile(
@@ -26,9 +26,13 @@ _USUAL_WORDS = re.compile(
 
 
 def stamp(path: Path) -> str:
-    """An editor can keep a file's size and mtime. No program can keep its ctime."""
+    """Changes with any edit: a program can preserve a file's size and mtime, but not its ctime."""
     status = path.stat()
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def stamped_size(stamp: str) -> int:
+    return int(stamp.split()[0])
 
 
 def stamps(raw: Path) -> dict[str, str]:
@@ -37,34 +41,37 @@ def stamps(raw: Path) -> dict[str, str]:
     def fail(error: OSError) -> None:
         raise error
 
-    found, seen = {}, set()
+    by_name, seen = {}, set()
     for folder, folders, files in os.walk(raw, onerror=fail, followlinks=True):
         real = Path(folder).resolve()
-        folders[:] = [] if real in seen else sorted(f for f in folders if not _PASSED_OVER.match(f))
-        for file in () if real in seen else files:
+        if real in seen:  # reached again through a link
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(f for f in folders if not _IGNORED.match(f))
+        for file in files:
             name = (path := Path(folder, file)).relative_to(raw).as_posix()
-            if _PASSED_OVER.match(file):
+            if _IGNORED.match(file):
                 continue
             if not path.is_file():
                 raise StudyError(f"raw/{name} is no file, or a link to one that is not there.")
-            found[name] = stamp(path)
-        seen.add(real)
-    return dict(sorted(found.items()))
+            by_name[name] = stamp(path)
+    return dict(sorted(by_name.items()))
 
 
 def _rule(name: str, rules: Sequence[FileRule]) -> FileRule:
     """A pattern may match the path, the file's name or a folder. Later rules win."""
-    path, chosen = PurePosixPath(name.lower()), dict[str, Any]()
+    path, merged = PurePosixPath(name.lower()), dict[str, Any]()
     spellings = [str(path), path.name, *map(str, path.parents[:-1])]
     for rule in rules:
         pattern = rule.match.lower().removeprefix("raw/").rstrip("/")
         if any(text == pattern or fnmatchcase(text, pattern) for text in spellings):
-            chosen |= rule.model_dump(exclude_unset=True, exclude={"match"})
-    return FileRule(**chosen)
+            merged |= rule.model_dump(exclude_unset=True, exclude={"match"})
+    return FileRule(**merged)
 
 
 def _named_community(name: str, communities: Collection[str]) -> str | None:
-    """Only a community of the study, and only where the name says nothing more."""
+    """The study's community that a file or its folder is named after, as in bpd_posts.csv."""
     path = PurePosixPath(name.lower())
     for part in (path.name.split(".")[0], path.parent.name):
         words = re.findall(r"[a-z0-9]+", part)
@@ -74,7 +81,7 @@ def _named_community(name: str, communities: Collection[str]) -> str | None:
 
 
 def _is_export(path: Path) -> bool:
-    """Reddit's export of one account has these two columns, and no author."""
+    """Reddit's export of one account has the columns ip, gildings and body, and no author."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt"):
         return False
     with path.open("rb") as stream:
@@ -83,7 +90,7 @@ def _is_export(path: Path) -> bool:
     return any(row >= {b"ip", b"gildings", b"body"} and b"author" not in row for row in names)
 
 
-def _account(source: Source) -> str:
+def _exported_username(source: Source) -> str:
     if (statistics := source.path.with_name("statistics.csv")).is_file():
         text = read_text(statistics)
         for separator in SEPARATORS:
@@ -99,6 +106,7 @@ def _account(source: Source) -> str:
 def survey(
     raw: Path, names: Collection[str], rules: Sequence[FileRule], communities: Collection[str]
 ) -> list[Source]:
+    """Each file with its rule, and with what its name and the files beside it imply."""
     sources = [Source(raw / name, name, _rule(name, rules)) for name in names]
     exports = {source.name for source in sources if _is_export(source.path)}
     # A whole export also has messages, chats and drafts, which were never public.
@@ -107,12 +115,12 @@ def survey(
     }
     corpora = {s.path.parent for s in sources if s.path.name.lower().startswith("utterances.json")}
 
-    def placed(source: Source) -> Source:
+    def described(source: Source) -> Source:
         folder, file, rule = source.path.parent, source.path.name.lower(), source.rule
         if rule.skip:
             return replace(source, skipped_as="skipped by ingest.files")
         if source.name in exports:
-            rule = rule.model_copy(update={"author": rule.author or _account(source)})
+            rule = rule.model_copy(update={"author": rule.author or _exported_username(source)})
             return replace(source, rule=rule, is_account_export=True)
         if folder in whole_exports and file.endswith(".csv"):
             return replace(source, skipped_as="the part of an account export that is not posts")
@@ -126,4 +134,4 @@ def survey(
             titles=titles if file.startswith("utterances.json") and titles.is_file() else None,
         )
 
-    return list(map(placed, sources))
+    return list(map(described, sources))

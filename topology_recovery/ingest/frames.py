@@ -50,8 +50,8 @@ def _from_pandas(frame: "pd.DataFrame") -> list[pl.Series]:
         pl.Series(
             str(name),
             [
-                None if gap else _text(value)
-                for value, gap in zip(column, column.isna(), strict=True)
+                None if is_missing else _text(value)
+                for value, is_missing in zip(column, column.isna(), strict=True)
             ],
             pl.String,
         )

@@ -20,7 +20,7 @@ _WRAPPING = " \t\u00a0\u200b\ufeff\"'`“”‘’<>,;"
 
 
 def spellings(written: str) -> list[str]:
-    """The names that a line may stand for: bare, and as it is written. None for a comment.
+    """The names that a line may stand for: bare, and as written. Empty for a comment.
 
     Further words are never dropped, since `bob, withdrew` must not admit bob.
     """

@@ -27,7 +27,7 @@ class Pseudonyms:
 
     @property
     def witness(self) -> str:
-        """Tells one key from another, and reveals neither."""
+        """A fingerprint of the key, which does not reveal it."""
         return self.of("")
 
     def in_text(self, text: str) -> str:

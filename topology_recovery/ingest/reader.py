@@ -19,45 +19,45 @@ from topology_recovery.ingest.source import LISTED_REJECTS, NotPosts, Source, Ta
 from topology_recovery.ingest.times import parse_times, possible_orders, unordered_dates
 from topology_recovery.progress import Advance
 
-_TABLES = dict.fromkeys([".csv", ".tsv", ".tab", ".psv"], read_delimited) | {
+_TABLE_READERS = dict.fromkeys([".csv", ".tsv", ".tab", ".psv"], read_delimited) | {
     ".xlsx": read_workbook,
     ".xlsm": read_workbook,
     ".parquet": read_parquet,
     ".pq": read_parquet,
 }
 _JSON = (".json", ".jsonl", ".ndjson")
-_CONVERT = dict.fromkeys([".zip", ".tar", ".tgz", ".7z", ".rar"], "an archive: unpack it") | (
+_UNSUPPORTED = dict.fromkeys([".zip", ".tar", ".tgz", ".7z", ".rar"], "an archive: unpack it") | (
     dict.fromkeys(
         [".xls", ".ods", ".pkl", ".pickle", ".feather", ".db", ".sqlite", ".rds", ".rdata"],
         "a format that is not read: save it as CSV, xlsx or Parquet",
     )
 )
-_ABOUT = re.compile(r"(?i)readme|licen[sc]e|(md5|sha\d*|check)sums?\b|.*\.(md5|sha\d*|md|pdf)$")
+_NOTES = re.compile(r"(?i)readme|licen[sc]e|(md5|sha\d*|check)sums?\b|.*\.(md5|sha\d*|md|pdf)$")
 
 
 class Filter(Protocol):
     """Which of a dump's rows are wanted."""
 
     def screen(self, lines: pl.Series, tally: Tally) -> pl.Series:
-        """Cheaply: false only for lines that are surely unwanted."""
+        """A cheap test of raw lines, false only for those that are surely unwanted."""
 
     def keep(self, rows: pl.DataFrame) -> pl.Series:
-        """Exactly, for identified rows."""
+        """The exact test, of the rows that `identified` returns."""
 
 
 def _cells(
     source: Source, tally: Tally, advance: Advance = lambda _: None, only: Filter | None = None
 ) -> Iterator[pl.DataFrame]:
-    """By the file's suffix; or, where that says nothing, by how it starts."""
+    """A file's cells. Its suffix decides the format or, failing that, its first bytes do."""
     name = PurePath(source.path.name.lower())
     is_packed = name.suffix in streams.COMPRESSIONS
     suffix = PurePath(name.stem).suffix if is_packed else name.suffix
-    if source.skipped_as or _ABOUT.match(name.name):
+    if source.skipped_as or _NOTES.match(name.name):
         raise NotPosts(source.skipped_as or "a note or checksum list", may_hold_posts=False)
-    if suffix in _CONVERT:
-        raise NotPosts(_CONVERT[suffix])
-    if suffix in _TABLES:
-        return _TABLES[suffix](source, tally, advance)
+    if suffix in _UNSUPPORTED:
+        raise NotPosts(_UNSUPPORTED[suffix])
+    if suffix in _TABLE_READERS:
+        return _TABLE_READERS[suffix](source, tally, advance)
     start = streams.head(source, 4096).removeprefix(codecs.BOM_UTF8).lstrip()
     if suffix in _JSON or re.match(rb'[\[\s]*\{\s*"', start) or (is_packed and suffix != ".txt"):
         if not start:
@@ -74,13 +74,14 @@ def _times(cells: pl.DataFrame) -> pl.Series:
     times = pl.col("utc" if "utc" in cells else "time").str.strip_chars()
     if "clock" in cells:
         day = times.str.replace(r"[ T]00:00:00$", "")
-        fits = ~day.str.contains(":") & pl.col("clock").str.contains(r"^\s*\d\d?:\d\d")
-        times = pl.when(fits).then(day + " " + pl.col("clock").str.strip_chars()).otherwise(times)
+        needs_clock = ~day.str.contains(":") & pl.col("clock").str.contains(r"^\s*\d\d?:\d\d")
+        with_clock = day + " " + pl.col("clock").str.strip_chars()
+        times = pl.when(needs_clock).then(with_clock).otherwise(times)
     return cells.select(times).to_series()
 
 
 def _date_order(source: Source) -> str:
-    """Any one date can settle it, so the whole file is looked at."""
+    """The order of day, month and year. Any one date can settle it, so all are read."""
     tally, dates = Tally(), set[str]()
     for cells in _cells(source, tally):
         dates |= unordered_dates(_times(cells))
@@ -95,7 +96,7 @@ def _date_order(source: Source) -> str:
     )
 
 
-def _counts_rows(cells: pl.DataFrame) -> bool:
+def _ids_are_row_numbers(cells: pl.DataFrame) -> bool:
     """Ids that are row numbers would make unrelated posts of two files into one."""
     if "id" not in cells or "parent" in cells:
         return False
@@ -115,16 +116,18 @@ def read_posts(
     `only` applies to dumps alone. Damage raises when it is reached, so keep nothing until the end.
     """
     order: str | None = source.rule.date_order
-    counts_rows = None
+    has_row_numbers = None
     try:
         for cells in _cells(source, tally, advance, only):
             is_dump, times = tally.format == "dump", _times(cells)
             if not order and unordered_dates(times):
                 order = _date_order(source)
-            if counts_rows is None:
-                counts_rows = not is_dump and _counts_rows(cells)
+            if has_row_numbers is None:
+                has_row_numbers = not is_dump and _ids_are_row_numbers(cells)
             zone = "UTC" if "utc" in cells else source.rule.time_zone
-            cells = cells.drop(["id"] * counts_rows).hstack(parse_times(times, order, zone))
+            if has_row_numbers:
+                cells = cells.drop("id")
+            cells = cells.hstack(parse_times(times, order, zone))
             rows = identified(cells, source, pseudonyms, tally.format)
             tally.read += len(rows)
             tally.reject(rows.filter(pl.col("problem").is_not_null()))
@@ -134,8 +137,8 @@ def read_posts(
             tally.cover(rows["seconds"])
             tally.synthetic |= rows["synthetic"].any()
             yield as_posts(rows.filter(only.keep(rows)) if only and is_dump else rows, pseudonyms)
-    except NotPosts as other:
-        tally.note, tally.may_hold_posts = str(other), other.may_hold_posts
+    except NotPosts as skipped:
+        tally.note, tally.may_hold_posts = str(skipped), skipped.may_hold_posts
     tally.refuse_if_mostly_rejects(source)
     if source.is_account_export:
         tally.format = "account export"

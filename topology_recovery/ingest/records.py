@@ -32,7 +32,7 @@ def per_distinct(column: pl.Series, function: Callable[[str], str]) -> pl.Series
     return column.replace_strict(distinct, mapped, default=None, return_dtype=pl.String)
 
 
-def _value(role: str) -> pl.Expr:
+def _stripped(role: str) -> pl.Expr:
     """Without the `.0` that pandas and spreadsheets add to a name or id of digits."""
     value = pl.col(role).str.strip_chars().str.replace(r"^(\d+)\.0$", "$1")
     return pl.when(~value.str.to_lowercase().is_in(_MISSING)).then(value).alias(role)
@@ -46,28 +46,28 @@ def _prefixed_kind(role: str) -> pl.Expr:
     return _kind(pl.col(role).str.extract(r"^(t[13])_"))
 
 
-def _bare(role: str) -> pl.Expr:
+def _bare_id(role: str) -> pl.Expr:
     return pl.col(role).str.replace(r"^t[13]_", "").replace("", None)
 
 
 def _tidied(cells: pl.DataFrame, is_table: bool) -> pl.DataFrame:
-    """Every role, null where the file says nothing."""
+    """A column for every role, null where the file gives no value."""
     cells = cells.with_columns(pl.lit(None, pl.String).alias(r) for r in ROLES if r not in cells)
     cells = cells.with_columns(
-        *(_value(role).str.to_lowercase() for role in ("id", "thread", "parent", "kind")),
-        *map(_value, ("author", "community", "permalink", "url")),
+        *(_stripped(role).str.to_lowercase() for role in ("id", "thread", "parent", "kind")),
+        *map(_stripped, ("author", "community", "permalink", "url")),
         *(pl.col(role).replace(_NO_TEXT, "") for role in _TEXTS if is_table),
     )
     # A link post's url can be that of another thread.
     is_own = pl.col("url").str.contains("(?i)/r/[^/]+/comments/") & (
-        pl.col("url").str.to_lowercase().str.contains(_bare("id"), literal=True).fill_null(True)
+        pl.col("url").str.to_lowercase().str.contains(_bare_id("id"), literal=True).fill_null(True)
         | pl.col("title").is_null()
     )
     return cells.with_columns(permalink=pl.coalesce("permalink", pl.when(is_own).then("url")))
 
 
 def _kinds(source: Source) -> pl.Expr:
-    """The surest sign that each row gives."""
+    """Whether each row is a comment or a submission, by the surest sign that it has."""
 
     def has(role: str) -> pl.Expr:
         return pl.col(role).str.strip_chars().str.len_bytes() > 0
@@ -79,9 +79,9 @@ def _kinds(source: Source) -> pl.Expr:
     return pl.coalesce(
         pl.lit(source.rule.kind, pl.String),
         _prefixed_kind("id"),
-        then(_bare("parent") != _bare("id").fill_null(""), "comment"),
+        then(_bare_id("parent") != _bare_id("id").fill_null(""), "comment"),
         _kind(pl.col("kind")),
-        then(_bare("thread") == _bare("id"), "submission"),
+        then(_bare_id("thread") == _bare_id("id"), "submission"),
         then(has("thread") & has("id"), "comment"),
         then(pl.col("address").struct["comment"].is_not_null(), "comment"),
         then(has("title") | has("selftext"), "submission"),
@@ -128,12 +128,12 @@ def identified(
     is_comment = pl.col("kind") == "comment"
     thread = pl.coalesce(
         pl.col("thread").str.extract(r"/comments/(\w+)"),
-        _bare("thread"),
+        _bare_id("thread"),
         pl.col("address").struct["thread"],
     )
-    own = pl.when(is_comment).then(pl.col("address").struct["comment"]).otherwise(thread)
+    id_in_address = pl.when(is_comment).then(pl.col("address").struct["comment"]).otherwise(thread)
     # Reddit's export leaves the parent of a top-level comment empty.
-    parent = pl.coalesce(_bare("parent"), pl.when(source.is_account_export).then(thread))
+    parent = pl.coalesce(_bare_id("parent"), pl.when(source.is_account_export).then(thread))
     parent = pl.when(is_comment).then(parent)
     author = pl.col("author") if "author" in cells else pl.lit(source.rule.author, pl.String)
     rows = rows.select(
@@ -143,7 +143,7 @@ def identified(
         "seconds",
         "time_rank",
         synthetic=pl.col("synthetic").str.to_lowercase() == "true",
-        post_id=pl.coalesce(_bare("id"), own),
+        post_id=pl.coalesce(_bare_id("id"), id_in_address),
         parent_id=parent,
         parent_kind=pl.when(parent.is_not_null()).then(
             pl.coalesce(
@@ -174,7 +174,7 @@ def identified(
 
 
 def _made_ids(rows: pl.DataFrame) -> pl.Series:
-    """Of the content alone, so that the same row has the same id in any file and study."""
+    """Ids for rows without one. They hash the content, so they agree across files and studies."""
     content = pl.concat_str(
         pl.col("author").str.to_lowercase().fill_null(""),
         "seconds",
@@ -182,9 +182,9 @@ def _made_ids(rows: pl.DataFrame) -> pl.Series:
         pl.col("text").fill_null(""),
         separator="\n",
     ).str.replace_all(ANY_PSEUDONYM, "")
-    wanting = rows.select(pl.when(pl.col("post_id").is_null()).then(content)).to_series()
+    content_without_id = rows.select(pl.when(pl.col("post_id").is_null()).then(content)).to_series()
     return per_distinct(
-        wanting, lambda row: MADE_ID + hashlib.sha256(row.encode()).hexdigest()[:16]
+        content_without_id, lambda row: MADE_ID + hashlib.sha256(row.encode()).hexdigest()[:16]
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -29,21 +29,29 @@ _BATCH_ROWS = 20_000
 _BATCH_CHARACTERS = 16 * 2**20
 _NO_POSTS = "a table without columns for text, author and time"
 
-# A row's first line, with its cells or else what is wrong with it.
+# The number of a row's first line, with its cells or else a message on what is wrong with it.
 Row = tuple[int, Sequence[str] | str]
 
 csv.field_size_limit(streams.MAX_LINE_BYTES)
 
 
-def _header(rows: Iterable[Row], source: Source) -> tuple[tuple[bool, int], int, list[str]] | None:
-    """Of the first rows, the one most like a header: its merit, its line and its names."""
-    found = []
+class _Header(NamedTuple):
+    line: int
+    names: list[str]
+    score: tuple[bool, int]  # whether it has every role that posts need, and how many it has
+
+
+def _best_header(rows: Iterable[Row], source: Source) -> _Header | None:
+    """Of the first rows, the one most like a header."""
+    candidates = []
     for line, cells in islice(rows, HEADER_WITHIN_ROWS):
-        if not isinstance(cells, str) and resembles_posts(
-            known := recognise(cells, source), source
-        ):
-            found.append(((is_complete(known, source), len(known)), line, list(cells)))
-    return max(found, key=itemgetter(0), default=None)
+        if isinstance(cells, str):
+            continue
+        columns = recognise(cells, source)
+        if resembles_posts(columns, source):
+            score = is_complete(columns, source), len(columns)
+            candidates.append(_Header(line, list(cells), score))
+    return max(candidates, key=lambda header: header.score, default=None)
 
 
 def _no_posts(source: Source) -> Exception:
@@ -56,21 +64,21 @@ def _no_posts(source: Source) -> Exception:
 
 
 def _cells(
-    rows: Iterable[Row], after: int, header: list[str], columns: Columns, ragged: bool
+    rows: Iterable[Row], header_line: int, header: list[str], columns: Columns, ragged: bool
 ) -> Iterator[pl.DataFrame]:
     """`ragged` rows end at their last value. Otherwise a short row has lost some cells."""
     schema = {"line": pl.Int64, "problem": pl.String} | dict.fromkeys(columns, pl.String)
-    pick, nothing = itemgetter(*columns.values()), ("",) * len(columns)
+    pick, blanks = itemgetter(*columns.values()), ("",) * len(columns)
     width = max(place for place, name in enumerate(header) if name.strip()) + 1
     batch, size = [], 0
     for line, cells in rows:
-        if line <= after or cells == header or not any(map(str.strip, cells)):
+        if line <= header_line or cells == header or not any(map(str.strip, cells)):
             continue
         if isinstance(cells, str):
-            batch.append((line, cells, *nothing))
+            batch.append((line, cells, *blanks))
         elif not ragged and (len(cells) < width or any(map(str.strip, cells[width:]))):
             problem = f"{len(cells)} cells under a header of {width}"
-            batch.append((line, problem, *nothing))
+            batch.append((line, problem, *blanks))
         else:
             picked = pick([*cells, *[""] * (width - len(cells))] if ragged else cells)
             batch.append((line, None, *picked))
@@ -108,14 +116,19 @@ def read_delimited(source: Source, tally: Tally, advance: Advance) -> Iterator[p
     if not (encoding := encoding_of(sample)):
         raise NotPosts("not text in UTF-8, UTF-16 or Windows-1252")
     start = sample.decode(encoding).splitlines(keepends=True)
-    found = [(_header(_delimited(start, mark), source), mark) for mark in SEPARATORS]
-    if not (headers := [(header, mark) for header, mark in found if header]):
+    headers = {
+        separator: header
+        for separator in SEPARATORS
+        if (header := _best_header(_delimited(start, separator), source))
+    }
+    if not headers:
         raise _no_posts(source)
-    (_, _, header), separator = max(headers, key=lambda found: found[0][0])
+    separator = max(headers, key=lambda separator: headers[separator].score)
+    names = headers[separator].names
     tally.format = "tsv" if separator == "\t" else "csv"
     rows = _delimited(streams.text_lines(source, encoding, advance), separator, source)
-    line = next(line for line, cells in rows if cells == header)
-    yield from _cells(rows, line, header, post_columns(header, source, tally), ragged=False)
+    line = next(line for line, cells in rows if cells == names)
+    yield from _cells(rows, line, names, post_columns(names, source, tally), ragged=False)
 
 
 def _sheet_rows(source: Source, sheet: Any) -> Iterator[Row]:
@@ -146,10 +159,13 @@ def read_workbook(source: Source, tally: Tally, advance: Advance) -> Iterator[pl
         book = openpyxl.load_workbook(source.path, read_only=True, data_only=True)
     with closing(book):
         for sheet in book.worksheets:
-            if found := _header(_sheet_rows(source, sheet), source):
-                tally.format, (_, line, header) = "xlsx", found
-                columns = post_columns(header, source, tally)
-                yield from _cells(_sheet_rows(source, sheet), line, header, columns, ragged=True)
+            if header := _best_header(_sheet_rows(source, sheet), source):
+                tally.format = "xlsx"
+                rows, columns = (
+                    _sheet_rows(source, sheet),
+                    post_columns(header.names, source, tally),
+                )
+                yield from _cells(rows, header.line, header.names, columns, ragged=True)
     if tally.format != "xlsx":
         raise _no_posts(source)
 

@@ -37,7 +37,7 @@ class Source:
 
 @dataclass
 class Tally:
-    """Empty rows and headers are not counted. A reason never quotes the row."""
+    """What became of a file's rows, empty ones and headers apart. A reason never quotes a row."""
 
     format: str = "skipped"
     note: str = ""
@@ -54,6 +54,7 @@ class Tally:
         self.rejects += rows.select("line", "problem")[: LISTED_REJECTS - len(self.rejects)].rows()
 
     def cover(self, seconds: pl.Series) -> None:
+        """Widen the span to include these times."""
         if len(known := seconds.drop_nulls()):
             ends = [known[known.arg_min() or 0], known[known.arg_max() or 0], *(self.span or ())]
             self.span = min(ends), max(ends)

@@ -92,9 +92,9 @@ def chunks(source: Source, advance: Advance) -> Generator[bytes, None, None]:
     """Whole lines, some megabytes at a time."""
     with _open(source, advance) as stream:
         while chunk := stream.data.read(CHUNK_BYTES):
-            begun = len(chunk) - 1 - chunk.rfind(b"\n")
+            last_line_bytes = len(chunk) - 1 - chunk.rfind(b"\n")
             rest = stream.data.readline(MAX_LINE_BYTES)
-            if begun + len(rest) >= MAX_LINE_BYTES:
+            if last_line_bytes + len(rest) >= MAX_LINE_BYTES:
                 raise _too_long(source)
             stream.count(len(chunk) + len(rest))
             yield chunk + rest

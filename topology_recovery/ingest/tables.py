@@ -22,11 +22,11 @@ _GROUPED = r"^[+-]?[1-9]\d{0,2}(%s\d{3})+$"
 
 
 def encoding_of(content: bytes) -> str | None:
-    """The first that fits. By the library's score, odd but valid UTF-8 can lose to cp1252."""
-    fits = from_bytes(
+    """The first of _ENCODINGS that fits. The library's ranking can prefer cp1252 to valid UTF-8."""
+    matches = from_bytes(
         content, cp_isolation=[*_ENCODINGS], threshold=1e9, preemptive_behaviour=False
     )
-    names = {name for match in fits for name in match.could_be_from_charset}
+    names = {name for match in matches for name in match.could_be_from_charset}
     return next((codec for name, codec in _ENCODINGS.items() if name in names), None)
 
 
@@ -62,7 +62,7 @@ class TextTable:
             )
 
     def numbers(self, columns: Sequence[str]) -> pl.DataFrame:
-        """Float columns, null where a cell is empty. The decimal mark is the file's, or refused."""
+        """Float columns, null where a cell is empty. An ambiguous decimal mark is refused."""
         texts = self.cells.select(
             pl.col(c).str.replace_all(r"\s", "").str.replace("−", "-").str.to_lowercase()
             for c in columns
@@ -72,17 +72,17 @@ class TextTable:
             decimal, grouped = rf"{mark}\d+(e[+-]?\d+)?$", _GROUPED % mark
             return any((t.str.contains(decimal) & ~t.str.contains(grouped)).any() for t in texts)
 
-        point, comma = is_decimal(r"\."), is_decimal(",")
+        has_decimal_point, has_decimal_comma = is_decimal(r"\."), is_decimal(",")
         parsed = []
         for text in texts:
             name = text.name
-            if point == comma:
+            if has_decimal_point == has_decimal_comma:
                 self.refuse(
                     text.str.contains(","),
                     name,
                     "Its comma may mark decimals or thousands. Save numbers as in 1234.5.",
                 )
-            elif comma:
+            elif has_decimal_comma:
                 text = text.str.replace_all(".", "", literal=True).str.replace(",", ".")
             else:
                 text = text.str.replace_all(",", "")

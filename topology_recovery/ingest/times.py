@@ -12,11 +12,19 @@ import polars as pl
 FIRST_MONTH = datetime(2005, 6, 1, tzinfo=UTC)  # when Reddit opened
 FIRST_SECOND = int(FIRST_MONTH.timestamp())
 DAY = 86_400
-# How well a row knows its time. Of a post's copies, the lowest rank gives the time.
+# How exact a row's time is. A post takes the time of its copy with the lowest rank.
 EXACT, ZONE_ASSUMED, MINUTE_ONLY, DATE_ONLY = range(4)
 
 ORDERS = {"dmy": ["%d %m %Y", "%d %m %y"], "mdy": ["%m %d %Y", "%m %d %y"], "ymd": ["%y %m %d"]}
-_PLAIN = ["%Y %m %d", "%Y%m%d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y"]
+_UNAMBIGUOUS_LAYOUTS = [
+    "%Y %m %d",
+    "%Y%m%d",
+    "%d %b %Y",
+    "%b %d %Y",
+    "%Y %b %d",
+    "%d %b %y",
+    "%b %d %y",
+]
 _FILLER = re.compile(r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|at|t")
 _SPELLING = (
     r"^(?<date>.*?)(?:(?:^|[\sT_t,])(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,]\d+)?)?"
@@ -36,10 +44,10 @@ def last_second() -> int:
 
 @lru_cache(2**16)
 def _midnight(date: str, order: str | None) -> int | None:
-    """Numbers alone, with the year not clearly first, are read only under a given order."""
+    """A date's first second. An ambiguous date, such as 01/02/2020, needs an `order`."""
     words = [w for w in re.findall(r"\d+|[^\W\d_]+", date.lower()) if not _FILLER.fullmatch(w)]
     text = " ".join(word[:3] if word.isalpha() else word for word in words)
-    for layout in ORDERS[order] if order else _PLAIN:
+    for layout in ORDERS[order] if order else _UNAMBIGUOUS_LAYOUTS:
         with suppress(ValueError):
             if layout != "%Y%m%d" or len(text) == 8:
                 return int(datetime.strptime(text, layout).replace(tzinfo=UTC).timestamp())
@@ -67,7 +75,7 @@ def unordered_dates(times: pl.Series) -> set[str]:
 
 
 def possible_orders(dates: Iterable[str]) -> list[str]:
-    """The orders under which every date is one of Reddit's, leaving out any that agree."""
+    """The orders that put every date in Reddit's lifetime. Those that read alike count as one."""
     last = last_second()
 
     def reading(date: str, order: str) -> int | None:
@@ -82,7 +90,7 @@ def possible_orders(dates: Iterable[str]) -> list[str]:
 def parse_times(times: pl.Series, order: str | None, zone: str | None) -> pl.DataFrame:
     """`seconds` (null if unreadable) and `time_rank`. `zone` is that of times which name none."""
     number = pl.lit(_numbers(times))
-    # Each unit puts Reddit's years in a range of its own.
+    # Seconds, milli-, micro- or nanoseconds: for Reddit's years, the size tells which.
     since_1970 = pl.coalesce(
         pl.when(number.is_between(1e9 * unit, 1e10 * unit)).then(number / unit)
         for unit in (1, 1e3, 1e6, 1e9)
@@ -91,47 +99,46 @@ def parse_times(times: pl.Series, order: str | None, zone: str | None) -> pl.Dat
         epoch=since_1970.cast(pl.Int64),
         serial=pl.when(number.is_between(30_000, 100_000)).then(number - _EXCEL_EPOCH_DAYS),
     )
-    assumed = EXACT if zone else ZONE_ASSUMED
+    rank_without_zone = EXACT if zone else ZONE_ASSUMED
     if not frame["epoch"].has_nulls():
-        return frame.select(seconds="epoch", time_rank=pl.lit(assumed))
+        return frame.select(seconds="epoch", time_rank=pl.lit(rank_without_zone))
     parts = _parts(times.set(frame["epoch"].is_not_null(), None))
     dates = parts["date"].drop_nulls().unique()
     midnights = pl.Series(
         [_midnight(d, None) or _midnight(d, order) for d in dates], dtype=pl.Int64
     )
 
-    def whole(name: str) -> pl.Expr:
+    def integer(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
 
     afternoon = pl.col("half").str.contains("(?i)p").cast(pl.Int64)
-    hour = (whole("hour") % 12 + 12 * afternoon).fill_null(whole("hour"))
-    clock = pl.when(hour < 24, whole("minute") < 60, whole("second") < 61).then(
-        hour * 3600 + whole("minute") * 60 + whole("second")
+    hour = (integer("hour") % 12 + 12 * afternoon).fill_null(integer("hour"))
+    clock = pl.when(hour < 24, integer("minute") < 60, integer("second") < 61).then(
+        hour * 3600 + integer("minute") * 60 + integer("second")
     )
     local = pl.coalesce(
         (pl.col("serial") * DAY).round().cast(pl.Int64),
         pl.col("date").replace_strict(dates, midnights, default=None, return_dtype=pl.Int64)
         + clock,
     )
-    offset = (whole("hours") * 3600 + whole("minutes") * 60) * (
-        1 - 2 * pl.col("sign").eq_missing("-").cast(pl.Int64)
-    )
-    named = pl.col("zone").is_not_null() | pl.col("sign").is_not_null()
-    date_only = ~named & (local % DAY == 0)
+    offset = integer("hours") * 3600 + integer("minutes") * 60
+    offset = pl.when(pl.col("sign") == "-").then(-offset).otherwise(offset)
+    has_zone = pl.col("zone").is_not_null() | pl.col("sign").is_not_null()
+    date_only = ~has_zone & (local % DAY == 0)
     moment = pl.from_epoch(local.clip(0, 10**10))
     in_zone = moment.dt.replace_time_zone(zone or "UTC", ambiguous="earliest", non_existent="null")
     return frame.hstack(parts).select(
         seconds=pl.coalesce(
             "epoch",
-            pl.when(named | date_only).then(local - offset).otherwise(in_zone.dt.epoch("s")),
+            pl.when(has_zone | date_only).then(local - offset).otherwise(in_zone.dt.epoch("s")),
         ),
         time_rank=pl.when(pl.col("epoch").is_not_null())
-        .then(assumed)
+        .then(rank_without_zone)
         .when(date_only)
         .then(DATE_ONLY)
         .when(pl.col("serial").is_null() & pl.col("second").is_null())
         .then(MINUTE_ONLY)
-        .when(named)
+        .when(has_zone)
         .then(EXACT)
-        .otherwise(assumed),
+        .otherwise(rank_without_zone),
     )

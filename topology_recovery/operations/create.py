@@ -64,6 +64,7 @@ def _plain(value: Any) -> Any:
 
 
 def _signed(text: str) -> str:
+    """With a first line that holds the digest of the rest, so that an edit can be detected."""
     return f"# create_study rewrites this file until you edit it ({digest(text)[:8]}).\n{text}"
 
 

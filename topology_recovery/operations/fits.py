@@ -1,6 +1,7 @@
 """Replacing a study's fits: by new ones, or by another study's."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import polars as pl
 
@@ -44,8 +45,8 @@ def _results(workspace: Workspace) -> dict[str, pl.DataFrame]:
 
 
 def refit(study: Study) -> Refit:
-    # Today's data under the old fits come first, so that only the fits differ.
-    with up_to_date(study, *map(NODES.__getitem__, _COMPARED), may_be_empty=True) as workspace:
+    # First run today's data under the old fits, so that only the fits differ in the comparison.
+    with up_to_date(study, *(NODES[name] for name in _COMPARED), may_be_empty=True) as workspace:
         old = _results(workspace)
         workspace.discard_fits()
         summary = refresh(study)
@@ -72,7 +73,7 @@ def import_fits(study: Study, other: Study) -> dict[str, Fit]:
     with open_workspace(study) as workspace, workspace.warehouse.transaction():
         for name, value in source.warehouse.pins().items():
             if name.startswith(("precision", "revision ")):
-                workspace.warehouse.pin(name, value.__str__)
+                workspace.warehouse.pin(name, partial(str, value))
         _require_same_basis(workspace, source, list(fits))
         if "projection" in fits:
             _copy_vectors(workspace, source, fits["projection"])
@@ -104,10 +105,10 @@ def _require_same_basis(workspace: Workspace, source: Workspace, assets: list[st
 def _copy_vectors(workspace: Workspace, source: Workspace, fit: Fit) -> None:
     """New posts are placed among the fitted texts, so their vectors come too. No text does."""
     model_id = source.records["embeddings"].facts["model_id"]
-    held = "SELECT text_hash FROM cache.vectors WHERE model_id = ?"
-    known = workspace.warehouse.query(held, [model_id])
-    wanted = pl.DataFrame({"text_hash": fit.arrays["hashes"]}).join(known, "text_hash", "anti")
-    for batch in wanted.iter_slices(VECTOR_ROWS):
+    cached_hashes = "SELECT text_hash FROM cache.vectors WHERE model_id = ?"
+    known = workspace.warehouse.query(cached_hashes, [model_id])
+    uncached = pl.DataFrame({"text_hash": fit.arrays["hashes"]}).join(known, "text_hash", "anti")
+    for batch in uncached.iter_slices(VECTOR_ROWS):
         rows = source.warehouse.query(
             """SELECT * EXCLUDE (slot) FROM cache.vectors
                WHERE model_id = ? AND text_hash IN (SELECT unnest(?::UBIGINT[]))""",

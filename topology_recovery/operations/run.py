@@ -59,9 +59,9 @@ def refresh(study: Study, names: Sequence[str] = (), accept_loss: bool = False) 
     if (view := _view_if_idle(study)) and not plan(targets, view):
         return _summary(view, targets, current_release(view), None)
     with open_workspace(study, accept_loss=accept_loss) as workspace:
-        before = current_release(workspace)
+        earlier_release = current_release(workspace)
         seconds = time.monotonic() - started if bring_up_to_date(workspace, targets) else None
-        return _summary(workspace, targets, before, seconds)
+        return _summary(workspace, targets, earlier_release, seconds)
 
 
 def _view_if_idle(study: Study) -> Workspace | None:
@@ -80,8 +80,8 @@ def up_to_date(study: Study, *nodes: Node, may_be_empty: bool = False) -> Iterat
     """The study, opened for writing, once these assets are up to date."""
     with open_workspace(study) as workspace:
         bring_up_to_date(workspace, nodes)
-        for node in () if may_be_empty else nodes:
-            if shortfall := workspace.records[node.name].shortfall:
+        for node in nodes:
+            if not may_be_empty and (shortfall := workspace.records[node.name].shortfall):
                 raise StudyError(shortfall)
         yield workspace
 
@@ -93,7 +93,10 @@ def bring_up_to_date(workspace: Workspace, targets: Sequence[Node]) -> bool:
 
 
 def _summary(
-    workspace: Workspace, targets: Sequence[Node], before: Path | None, seconds: float | None
+    workspace: Workspace,
+    targets: Sequence[Node],
+    earlier_release: Path | None,
+    seconds: float | None,
 ) -> RunSummary:
     notes, shortfalls = list[tuple[str, str]](), dict[str, list[str]]()
     for node in with_ancestors(targets):
@@ -102,4 +105,6 @@ def _summary(
         if record.shortfall:
             shortfalls.setdefault(record.shortfall, []).append(node.name)
     folder = current_release(workspace) if release in targets else None
-    return RunSummary(seconds, notes, shortfalls, folder, folder == before, workspace.is_synthetic)
+    return RunSummary(
+        seconds, notes, shortfalls, folder, folder == earlier_release, workspace.is_synthetic
+    )

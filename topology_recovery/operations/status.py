@@ -7,6 +7,7 @@ from pathlib import Path
 from topology_recovery.assets.framework.freshness import plan
 from topology_recovery.assets.ingest.sources import raw_checksums, raw_files
 from topology_recovery.assets.release import current_release, release
+from topology_recovery.ingest.folder import stamped_size
 from topology_recovery.resources.orchestration.liveness import dead_runs
 from topology_recovery.resources.warehouse.tables import Record
 from topology_recovery.resources.workspace import Workspace, is_being_written, view_workspace
@@ -39,9 +40,11 @@ def _file_changes(workspace: Workspace) -> dict[str, dict[str, int]]:
     now, before = workspace.once(raw_checksums), {}
     if "source_files" in workspace.records:
         before = dict(workspace.warehouse.query("SELECT file, checksum FROM source_files").rows())
-    sizes = {name: int(stamp.split()[0]) for name, stamp in workspace.once(raw_files).items()}
+    sizes = {name: stamped_size(stamp) for name, stamp in workspace.once(raw_files).items()}
     return {
         "new": {name: sizes[name] for name in now if name not in before},
-        "changed": {name: sizes[name] for name in now if before.get(name, now[name]) != now[name]},
+        "changed": {
+            name: sizes[name] for name in now if name in before and before[name] != now[name]
+        },
         "removed": {name: 0 for name in before if name not in now},
     }

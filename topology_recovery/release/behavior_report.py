@@ -53,7 +53,10 @@ def _groups(results: Results) -> Grid:
 @traced
 def _destinations(results: Results) -> Grid:
     places = results.table("recovery_destinations").head(10)
-    rows = [[name or "unknown", results.people(users)] for name, users in places.rows()]
+    rows = [
+        [name or "unknown", results.people(users)]
+        for name, users in places.select("community", "users").rows()
+    ]
     return Grid("destinations", "Where the recovery group went", ["Community", "Users"], rows)
 
 
@@ -65,34 +68,30 @@ def groups_section(results: Results) -> Section:
     return Section("Behaviour: the groups", blocks)
 
 
-def _cluster_rows(results: Results, clusters: pl.DataFrame, *columns: str) -> list[list[str]]:
+def _cluster_rows(
+    results: Results, clusters: pl.DataFrame, key_column: str, size_column: str
+) -> list[list[str]]:
     stability = {row["cluster"]: row for row in results.table("cluster_stability").to_dicts()}
+    distinct = clusters.select(key_column, "name", size_column, "users").unique(maintain_order=True)
     rows = []
-    for key, name, size, users in (
-        clusters.select(*columns, "users").unique(maintain_order=True).rows()
-    ):
-        fitted = stability.get(str(key))
-        checks = (
-            [
-                number(fitted["stability"]),
-                f"{fitted['most_similar']} ({number(fitted['similarity'])})"
-                if fitted["most_similar"]
-                else "–",
-            ]
-            if fitted
-            else ["–", "–"]
-        )
+    for key, name, size, users in distinct.rows():
+        overlap = most_similar = "–"
+        if measured := stability.get(str(key)):
+            overlap = number(measured["stability"])
+            if measured["most_similar"]:
+                most_similar = f"{measured['most_similar']} ({number(measured['similarity'])})"
         described = (HIDDEN, HIDDEN) if is_small(users) else (name, results.amount(size))
-        rows.append([str(key), *described, results.people(users), *checks])
+        rows.append([str(key), *described, results.people(users), overlap, most_similar])
     return rows
 
 
 @traced
 def _diagnostics(results: Results) -> Grid:
     table = pl.concat([results.table("type_diagnostics"), results.table("stage_diagnostics")])
+    columns = ("clustering", "k", "silhouette", "similarity", "shares")
     cells = {
         (name, k): f"{number(silhouette)} / {number(similarity)} / {shares[-1]:.0%}"
-        for name, k, silhouette, similarity, shares in table.rows()
+        for name, k, silhouette, similarity, shares in table.select(columns).rows()
     }
     names = table["clustering"].unique(maintain_order=True)
     rows = [
@@ -109,7 +108,7 @@ def _types(results: Results) -> Grid:
         "types",
         "Behaviour types",
         ["Type", "In words", "Windows", "Users", "Stability", "Most like (cosine)"],
-        _cluster_rows(results, results.table("behavior_types"), "type", "name", "windows"),
+        _cluster_rows(results, results.table("behavior_types"), "type", "windows"),
         "Stability is the overlap with the same cluster in resamples of the users: above "
         "0.75 is stable, and below 0.5 the cluster should not be interpreted.",
         text_columns=2,
@@ -150,7 +149,7 @@ def _stage_grid(ordered: str, results: Results) -> Grid:
         "stages",
         "Stages",
         ["Stage", "In words", "Segments", "Users", "Stability", "Most like (cosine)"],
-        _cluster_rows(results, results.table("stage_summaries"), "stage", "name", "segments"),
+        _cluster_rows(results, results.table("stage_summaries"), "stage", "segments"),
         note,
         text_columns=2,
     )

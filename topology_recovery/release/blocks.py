@@ -41,7 +41,7 @@ class Sources:
 
 @dataclass(frozen=True)
 class Results:
-    """A release's content, which notes in `sources` what is read from it."""
+    """A release's content. It records in `sources` each table and asset that is read."""
 
     manifest: Mapping[str, Any]
     load: Callable[[str], pl.DataFrame]
@@ -76,16 +76,14 @@ class Results:
         return people(count) if self.is_exact else about(count)
 
     def amount(self, count: Any) -> str:
-        """Of posts, windows or the like."""
+        """A count of posts, windows or the like, as the report may show it."""
         return people(count) if self.is_exact else roughly(count)
 
     def message(self, text: str) -> str:
-        """An asset's own words, in which a count stands after a colon."""
-        return (
-            text
-            if self.is_exact
-            else _COUNT.sub(lambda n: roughly(int(n[0].replace(",", ""))), text)
-        )
+        """An asset's warning or shortfall, with each count that follows a colon rounded."""
+        if self.is_exact:
+            return text
+        return _COUNT.sub(lambda match: roughly(int(match[0].replace(",", ""))), text)
 
 
 class Sentence(str):
@@ -106,7 +104,7 @@ class Sentence(str):
 
 @dataclass(frozen=True)
 class Block:
-    """`key` begins the ids of its numbers, so it must outlast any change of wording."""
+    """`key` is the prefix of its numbers' ids, so keep it when the wording changes."""
 
     key: str
     sources: Sources = field(default_factory=Sources, kw_only=True)
@@ -120,8 +118,8 @@ class Text(Block):
 
 @dataclass(frozen=True)
 class Grid(Block):
-    """The first `naming_columns` cells name a row, and are its part of an id unless `row_keys`
-    gives one that is shorter or more lasting."""
+    """A table. Its first `naming_columns` cells name a row in the ids of that row's numbers,
+    unless `row_keys` gives shorter or more stable names."""
 
     caption: str
     header: Sequence[str]
@@ -132,9 +130,10 @@ class Grid(Block):
     row_keys: Sequence[str] = ()
 
     def as_csv(self, synthetic: bool) -> str:
-        stream, marks = io.StringIO(), (["data"], ["synthetic"]) if synthetic else ([], [])
-        rows = [[*self.header, *marks[0]], *([*row, *marks[1]] for row in self.rows)]
-        write_csv(stream, rows)
+        header, rows = self.header, self.rows
+        if synthetic:
+            header, rows = [*header, "data"], [[*row, "synthetic"] for row in rows]
+        write_csv(stream := io.StringIO(), [header, *rows])
         return stream.getvalue()
 
     def as_latex(self, synthetic: bool) -> str:
@@ -142,11 +141,11 @@ class Grid(Block):
             return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
 
         columns = "l" * self.text_columns + "r" * (len(self.header) - self.text_columns)
-        caption = (self.caption + " (synthetic data)" * synthetic).translate(_LATEX)
+        caption = f"{self.caption} (synthetic data)" if synthetic else self.caption
         return "\n".join(
             [
                 r"\begin{table}\centering",
-                rf"\caption{{{caption}}}",
+                rf"\caption{{{caption.translate(_LATEX)}}}",
                 rf"\begin{{tabular}}{{{columns}}}\hline",
                 line(self.header) + r" \hline",
                 *map(line, self.rows),
@@ -173,11 +172,11 @@ B = TypeVar("B", bound=Block)
 
 
 def traced(build: Callable[[Results], B]) -> Callable[[Results], B]:
-    """Give a block the sources that were read to build it. Its builder is handed nothing else."""
+    """Record on a block the tables and assets that its builder read."""
 
     def with_sources(results: Results) -> B:
-        own = replace(results, sources=Sources())
-        return replace(build(own), sources=own.sources)
+        recording = replace(results, sources=Sources())
+        return replace(build(recording), sources=recording.sources)
 
     return with_sources
 
@@ -189,18 +188,19 @@ def missing(results: Results, asset: str) -> list[Block]:
 
 
 def too_few(results: Results, table: str) -> list[Block]:
-    """That a table has too few users for anything about them to be shown, if it has."""
+    """A notice if the table has too few users for anything about them to be shown; else nothing."""
     reason = f"Results need {SMALLEST_CELL} users to be shown."
-    own = replace(results, sources=Sources())
-    if len(own.table(table)) >= SMALLEST_CELL:
+    recording = replace(results, sources=Sources())
+    if len(recording.table(table)) >= SMALLEST_CELL:
         return []
-    return [Text(f"missing.{table}", reason, "missing", sources=own.sources)]
+    return [Text(f"missing.{table}", reason, "missing", sources=recording.sources)]
 
 
 def number(value: Any, digits: int = 2, sign: bool = False) -> str:
     if value is None:
         return "–"
-    return f"{round(value, digits) + 0.0:{'+' if sign else ''},.{digits}f}"
+    rounded = round(value, digits) + 0.0  # adding 0.0 turns -0.0 into 0.0
+    return f"{rounded:{'+' if sign else ''},.{digits}f}"
 
 
 def spread(mean: Any, sd: Any, digits: int = 2) -> str:
@@ -232,11 +232,11 @@ def count_rows(results: Results, counts: Mapping[str, int]) -> list[list[str]]:
 
 
 def flow(key: str, caption: str, results: Results, rules: str, included: str, note: str) -> Grid:
-    """From the tables of rules and of included users.
+    """How many authors each rule left out. `rules` and `included` are names of tables.
 
     The starting total is left out, or a suppressed count could be had by subtraction.
     """
-    removed = dict(results.table(rules).rows())
+    removed = dict(results.table(rules).select("rule", "removed").rows())
     if held := results.held_back(rules):
         removed = held["counts"]
         caption += f", with those left out counted as in release {held['releases'][-1]}"

@@ -34,7 +34,7 @@ Sketch = dict[str, str]
 
 @dataclass(frozen=True)
 class Part:
-    """The `sketches` are of who is in which group, and then of ever more about them."""
+    """A part of a report: its counts of people, and the `sketches` of those people."""
 
     counts: dict[str, int]
     sketches: list[Sketch] = field(default_factory=list)
@@ -50,18 +50,19 @@ class Shown:
 
 
 def sketches(rows: Sequence[tuple[Any, ...]], key: bytes) -> list[Sketch]:
-    """Of the first two, three and four columns: a pseudonym, its group, post count and content.
+    """Three sketches of rows (pseudonym, group, post count, content), each finer than the last.
 
-    Each is a keyed digest of the rows in each of 256 buckets, chosen by the pseudonym. Two
-    sketches differ in at most as many buckets as people, and neither holds a pseudonym.
+    The first covers pseudonym and group, the second adds the post count, the third the content.
+    A sketch puts the rows into 256 buckets by pseudonym, and holds a keyed digest of each bucket.
+    So it holds no pseudonym, and two sketches differ in at most as many buckets as people.
     """
     buckets = defaultdict(list)
     for row in sorted(rows):
         buckets[row[0][:2]].append(row)
     return [
         {
-            bucket: digest(key.hex(), [row[:columns] for row in own])[:8]
-            for bucket, own in buckets.items()
+            bucket: digest(key.hex(), [row[:columns] for row in bucket_rows])[:8]
+            for bucket, bucket_rows in buckets.items()
         }
         for columns in (2, 3, 4)
     ]
@@ -84,48 +85,47 @@ def _singles_out(part: str, now: Shown, earlier: Shown) -> bool:
     if not (new.sketches and old.sketches):
         names = new.counts.keys() | old.counts.keys()
         return is_small(sum(abs(new.counts.get(n, 0) - old.counts.get(n, 0)) for n in names))
-    members, *finer = map(_buckets_apart, new.sketches, old.sketches)
-    # New posts by many others do not cover for the one who has withdrawn.
-    return any(map(is_small, finer)) or (now.lists != earlier.lists and is_small(members))
+    moved, *changed = map(_buckets_apart, new.sketches, old.sketches)
+    # When the private lists have changed, new posts by many others do not hide who has left.
+    return any(map(is_small, changed)) or (now.lists != earlier.lists and is_small(moved))
 
 
 def held_back(
     now: Shown, earlier: Mapping[str, Shown], unpublished: Collection[int]
 ) -> dict[str, dict[str, Any]]:
-    """The parts that must not be shown anew: the releases at stake, and the last one's counts."""
+    """Each part to hold back: the releases that it is too close to, and the last one's counts."""
     serials = {release: serial_of(release) for release in earlier}
     held = {}
     for part in now.parts:
-        close = [
+        too_close = [
             release
             for release in sorted(earlier, key=serials.__getitem__)
             if serials[release] not in unpublished
             and part in earlier[release].parts
             and _singles_out(part, now, earlier[release])
         ]
-        if close:
-            counts = earlier[close[-1]].parts[part].counts
-            held[part] = {"releases": [serials[release] for release in close], "counts": counts}
+        if too_close:
+            counts = earlier[too_close[-1]].parts[part].counts
+            held[part] = {"releases": [serials[release] for release in too_close], "counts": counts}
     return held
 
 
 def from_manifest(manifest: Mapping[str, Any]) -> Shown:
-    """For a release that has no record, as those of formats 1 and 2."""
+    """What a release showed, if the study has no record of it, as with formats 1 and 2."""
     held = manifest.get("report", {}).get("held_back", {})
     return Shown({part: Part(c) for part, c in counts_of(manifest).items() if part not in held})
 
 
 def read_shown(path: Path) -> dict[str, Shown]:
-    """By release. It outlasts them, since a published report cannot be pruned."""
+    """By release id. Pruned releases stay listed, since their reports may have been published."""
+    if not is_present(path):
+        return {}
     try:
-        return (
-            msgspec.json.decode(path.read_bytes(), type=dict[str, Shown])
-            if is_present(path)
-            else {}
-        )
+        return msgspec.json.decode(path.read_bytes(), type=dict[str, Shown])
     except msgspec.MsgspecError:
         raise StudyError(f"{path} is damaged. Restore it from a backup.") from None
 
 
 def write_shown(path: Path, shown: Mapping[str, Shown]) -> None:
-    write_whole(path, json.dumps({release: asdict(own) for release, own in shown.items()}), 0o600)
+    by_release = {release: asdict(report) for release, report in shown.items()}
+    write_whole(path, json.dumps(by_release), 0o600)

@@ -46,7 +46,7 @@ class Library:
         else:
             study = Study.open(folder)
             library = cls(study.folder, study)
-        library.readable()
+        library.readable()  # raises if no release can be read
         if withdrawn := [p.name for p in library.all_folders() if is_withdrawn(p)]:
             LOG.warning(f"Passing over what was withdrawn: {', '.join(withdrawn)}.")
         return library
@@ -93,6 +93,6 @@ class Library:
 
     @property
     def notes_file(self) -> Path:
-        """The explorer's. Without a study it lies beside the release, which must not change."""
+        """The explorer's notes. Without a study they lie beside the release, which is immutable."""
         beside = self.folder.with_name(f".{self.folder.name}.notes.json")
         return self.study.notes_file if self.study else beside

@@ -76,8 +76,11 @@ class _Report(TypedDict):
 
 
 class Manifest(TypedDict):
-    """What readers rely on. Format 1 has no `code`, which is the report's, and no `numbers`.
-    Formats 1 and 2 have no `report`: theirs give exact counts, and hold nothing back."""
+    """The keys that readers rely on.
+
+    Format 1 lacks `numbers` and `code`, the version of the report's code. Formats 1 and 2 lack
+    `report`: their reports give exact counts, and hold nothing back.
+    """
 
     release: str
     created_at: str
@@ -109,12 +112,14 @@ def software_of(manifest: Mapping[str, Any], asset: str) -> dict[str, str]:
 
 def content_id(manifest: Mapping[str, Any]) -> str:
     """The end of a release's id. It changes with the results, and with the report's code."""
-    said = {
+    outcomes = {
         name: [asset["shortfall"], asset["warnings"], asset["facts"]]
         for name, asset in manifest["assets"].items()
     }
     report = [manifest["report"]] if "report" in manifest else []
-    return digest(manifest["tables"], said, manifest["synthetic"], manifest["code"], *report)[:8]
+    return digest(manifest["tables"], outcomes, manifest["synthetic"], manifest["code"], *report)[
+        :8
+    ]
 
 
 def undefined_names(manifest: Mapping[str, Any]) -> set[str]:

@@ -29,7 +29,7 @@ def _id(*names: str) -> str:
 
 
 def _distinct(names: Iterable[str]) -> Iterator[str]:
-    """Users' own names, such as those of communities, can differ in punctuation alone."""
+    """Slugs, numbered if they repeat: names of communities can differ in punctuation alone."""
     seen: Counter[str] = Counter()
     for name in map(slug, names):
         seen[name] += 1
@@ -54,7 +54,7 @@ def cell_pieces(grid: Grid) -> list[list[list[Piece]]]:
     """By row and column. A dash stands for no number, and has no id."""
     named = grid.naming_columns
     keys = _distinct(grid.row_keys or (" ".join(row[:named]) for row in grid.rows))
-    # The caption says it all in a table of one column. What follows a bracket is only a unit.
+    # An id leaves out a column's unit in brackets, and the column itself if it is the only one.
     titles = [title.split(" (")[0] for title in grid.header[named:]]
     columns = [f".{slug(title)}" if len(titles) > 1 else "" for title in titles]
     return [
@@ -67,11 +67,11 @@ def cell_pieces(grid: Grid) -> list[list[list[Piece]]]:
     ]
 
 
-def _placed(block: Block) -> Iterator[tuple[list[Piece], list[str], Sources]]:
+def _located_texts(block: Block) -> Iterator[tuple[list[Piece], list[str], Sources]]:
     """Each of a block's texts, with where it stands and what it came from."""
     if isinstance(block, Text):
-        whole = [block.text] if isinstance(block.text, Sentence) else []
-        yield text_pieces(block), [*whole], block.sources
+        place: list[str] = [block.text] if isinstance(block.text, Sentence) else []
+        yield text_pieces(block), place, block.sources
     elif isinstance(block, Plot):
         yield [Piece(PLOT, block.key)], [block.caption], block.sources
     elif isinstance(block, Grid):
@@ -95,7 +95,7 @@ def list_numbers(sections: Iterable[Section]) -> dict[str, Number]:
         )
         for section in sections
         for block in section.blocks
-        for found, place, sources in _placed(block)
-        for piece in found
+        for text, place, sources in _located_texts(block)
+        for piece in text
         if piece.id
     }

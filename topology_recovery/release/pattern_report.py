@@ -33,29 +33,25 @@ def impact_in_words(row: dict[str, Any]) -> str:
     if impact is None:
         return "undefined"
     direction = "worse after" if impact > 0 else "better after"
-    clear = low is not None and low * high > 0
-    return f"{interval(impact, low, high)} {direction if clear else 'unclear'}"
+    excludes_zero = low is not None and low * high > 0
+    return f"{interval(impact, low, high)} {direction if excludes_zero else 'unclear'}"
 
 
 def pattern_row(row: dict[str, Any]) -> list[str]:
-    cells = [
-        f"{row['recovery_share']:.0%}",
-        f"{row['deterioration_share']:.0%}",
-        number(row["positivity"], sign=True),
-        probability(row["q_value"]),
-        impact_in_words(row),
+    users = {group: row[f"{group}_users"] for group in ("recovery", "deterioration")}
+    shares = [
+        f"<{SMALLEST_CELL} users" if is_small(count) else f"{row[f'{group}_share']:.0%}"
+        for group, count in users.items()
     ]
-    for index, group in enumerate(("recovery", "deterioration")):
-        if is_small(row[f"{group}_users"]):
-            # Positivity would give the hidden share away.
-            cells[index], cells[2] = f"<{SMALLEST_CELL} users", HIDDEN
-            cells[3] = "<0.05" if row["q_value"] < 0.05 else "0.05 or more"
-    if row["recovery_users"] + row["deterioration_users"] < SMALLEST_CELL:
-        cells[4] = HIDDEN
-    return [row["pattern"].replace("-", " → "), *cells]
+    positivity, q_value = number(row["positivity"], sign=True), probability(row["q_value"])
+    if any(map(is_small, users.values())):
+        # Positivity would give the hidden share away.
+        positivity, q_value = HIDDEN, "<0.05" if row["q_value"] < 0.05 else "0.05 or more"
+    impact = HIDDEN if sum(users.values()) < SMALLEST_CELL else impact_in_words(row)
+    return [row["pattern"].replace("-", " → "), *shares, positivity, q_value, impact]
 
 
-def _check_row(row: dict[str, Any]) -> list[str]:
+def _retest_row(row: dict[str, Any]) -> list[str]:
     small = is_small(row["recovery_users"]) or is_small(row["deterioration_users"])
 
     def retested(prefix: str) -> str:
@@ -97,14 +93,14 @@ def _shares_plot(results: Results) -> Plot:
     return Plot("plot.patterns", caption, draw)
 
 
-def _shown(results: Results) -> list[dict[str, Any]]:
+def _top_patterns(results: Results) -> list[dict[str, Any]]:
     patterns = results.table("patterns").with_row_index()
     return patterns.sort("p_value", "index").head(PATTERNS_SHOWN).sort("index").to_dicts()
 
 
 @traced
 def _patterns(results: Results) -> Grid:
-    rows = [pattern_row(row) for row in _shown(results)]
+    rows = [pattern_row(row) for row in _top_patterns(results)]
     return Grid(
         "patterns",
         Sentence("The {shown} patterns with the smallest p-values", shown=len(rows)),
@@ -122,7 +118,7 @@ def _retests(results: Results) -> Grid:
         "retests",
         "The same patterns, tested again",
         ["Stages", "Positivity, first half alone", "Without early crisis", "Order matters"],
-        [_check_row(row) for row in _shown(results)],
+        [_retest_row(row) for row in _top_patterns(results)],
         "The groups are defined by the second half, so only the first half can be said "
         "to come before them. Without early crisis: leaving out users already in a crisis "
         "community in the first half, where that is known and leaves 20 in each group. "
@@ -143,13 +139,11 @@ def _rates(results: Results) -> Grid:
     moves = results.table("stage_transitions")
     stages = results.table("stage_summaries")["stage"].unique().sort().to_list()
     rows = []
-    for (group, stage), own in moves.group_by("group", "from_stage", maintain_order=True):
-        if all(hidden := hidden_cells(own["users"].to_list())):
+    for (group, stage), departures in moves.group_by("group", "from_stage", maintain_order=True):
+        if all(hidden := hidden_cells(departures["users"].to_list())):
             continue  # the zeros around them would give the rates of a few people away
-        rates = {
-            to: "·" if hide else f"{rate:.0%}"
-            for (to, rate), hide in zip(own.select("to_stage", "rate").rows(), hidden, strict=True)
-        }
+        cells = zip(departures["to_stage"], departures["rate"], hidden, strict=True)
+        rates = {to: "·" if hide else f"{rate:.0%}" for to, rate, hide in cells}
         rows.append([group, str(stage), *(rates.get(to, "0%") for to in stages)])
     note = "A row's departures add up to 100%. A dot is a hidden cell."
     header = ["Group", "From", *(f"To {stage}" for stage in stages)]
@@ -169,7 +163,7 @@ def _triggers(results: Results) -> Grid:
     for move in common.head(TRANSITIONS_SHOWN).to_dicts():
         users = move.pop("users")
         largest = changes.filter(**move).head(3).select("variable", "change").rows()
-        own = terms.filter(**move)
+        move_terms = terms.filter(**move)
         rows.append(
             [
                 "{from_stage} → {to_stage}".format(**move),
@@ -177,7 +171,7 @@ def _triggers(results: Results) -> Grid:
                     f"{words(name)} {number(change, 1, sign=True)}" for name, change in largest
                 ),
                 *(
-                    ", ".join(own.filter(sign * pl.col("z") > 0)["term"].head(5)) or "–"
+                    ", ".join(move_terms.filter(sign * pl.col("z") > 0)["term"].head(5)) or "–"
                     for sign in (1, -1)
                 ),
                 results.people(users),
@@ -195,7 +189,8 @@ def _triggers(results: Results) -> Grid:
         "Words losing share",
         "Users",
     ]
-    return Grid("triggers", "Triggers at the most common transitions", header, rows, note, 4)
+    caption = "Triggers at the most common transitions"
+    return Grid("triggers", caption, header, rows, note, text_columns=4)
 
 
 def transitions_section(results: Results) -> Section:

@@ -60,22 +60,24 @@ def pooled_bins(
     None if the values cannot be divided.
     """
     owners = owners or [np.arange(len(values)) for values in groups]
-    people = [np.unique(own, return_inverse=True)[1] for own in owners]
-    if any(len(np.unique(own)) < SMALLEST_CELL for own in people):
+    people = [np.unique(persons, return_inverse=True)[1] for persons in owners]
+    if any(len(np.unique(persons)) < SMALLEST_CELL for persons in people):
         return None
     everyone = np.concatenate(groups)
     floor = floor if everyone.min() >= floor else -np.inf
     inner = [edge for edge in _round_edges(everyone, most_bins) if edge > floor]
     # Per group, (people, bins): whether this person has a value in this bin.
-    present = [np.zeros((own.max() + 1, len(inner) + 1), bool) for own in people]
-    for cells, values, own in zip(present, groups, people, strict=True):
-        cells[own, np.digitize(values, inner)] = True
+    present = [np.zeros((persons.max() + 1, len(inner) + 1), bool) for persons in people]
+    for cells, values, persons in zip(present, groups, people, strict=True):
+        cells[persons, np.digitize(values, inner)] = True
     while (index := _edge_to_drop(np.array([cells.sum(axis=0) for cells in present]))) is not None:
         del inner[index]
         for cells in present:
             cells[:, index] |= cells[:, index + 1]
         present = [np.delete(cells, index + 1, axis=1) for cells in present]
-    counts = np.array([np.bincount(np.digitize(v, inner), None, len(inner) + 1) for v in groups])
+    counts = np.array(
+        [np.bincount(np.digitize(v, inner), minlength=len(inner) + 1) for v in groups]
+    )
     first, last = np.flatnonzero(counts.any(axis=0))[[0, -1]]
     if first == last:
         return None
@@ -90,6 +92,6 @@ def _edge_to_drop(people: np.ndarray) -> int | None:
     if not small.any():
         return None
     thinnest = min(np.flatnonzero(small.any(axis=0)), key=lambda at: totals[at])
-    lacking = people[small[:, thinnest]].sum(axis=0)
+    in_small_groups = people[small[:, thinnest]].sum(axis=0)
     neighbours = [at for at in (thinnest - 1, thinnest + 1) if 0 <= at < len(totals)]
-    return int(min(thinnest, min(neighbours, key=lambda at: (lacking[at], totals[at]))))
+    return int(min(thinnest, min(neighbours, key=lambda at: (in_small_groups[at], totals[at]))))

@@ -81,7 +81,7 @@ class Release:
 
     @property
     def is_redacted(self) -> bool:
-        """Whether its report went too, and a pseudonym was taken out of its manifest."""
+        """Whether its report was deleted too, and a pseudonym was taken out of its manifest."""
         return bool(
             self.withdrawal and _read_json(self.folder / WITHDRAWN, _Withdrawal).get("redacted")
         )
@@ -167,6 +167,7 @@ class Release:
             ) from None
 
     def marked(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """With a column `synthetic` if the release is."""
         return rows.with_columns(synthetic=True) if self.manifest["synthetic"] else rows
 
     def as_csv(self, rows: pl.DataFrame) -> str:

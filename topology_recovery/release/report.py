@@ -52,7 +52,7 @@ SECTIONS = {
     BEHAVIOR: (groups_section, stages_section, patterns_section, transitions_section),
 }
 # For an analysis that is held back: its title, and the key and header of its table of sizes.
-_IN_BRIEF = {
+_HELD_BACK_WORDING = {
     TRAJECTORIES: ("Trajectories", "labels", "Label"),
     BEHAVIOR: ("Behaviour", "groups", "Group"),
 }
@@ -76,7 +76,7 @@ def _release(results: Results) -> Grid:
     note = (
         "manifest.json has the checksums, settings, model revisions and versions behind each table."
     )
-    return Grid("release", "This release", ["", ""], rows, note, 2)
+    return Grid("release", "This release", ["", ""], rows, note, text_columns=2)
 
 
 def _provenance(results: Results) -> Section:
@@ -106,9 +106,9 @@ def without_repeats(sections: list[Section]) -> list[Section]:
     return kept
 
 
-def _in_brief(results: Results, analysis: str, held: Mapping[str, Any]) -> Section:
-    """Nothing here may depend on the new results."""
-    title, key, unit = _IN_BRIEF[analysis]
+def _held_back_section(results: Results, analysis: str, held: Mapping[str, Any]) -> Section:
+    """Shown in place of an analysis. Nothing in it may depend on the new results."""
+    title, key, unit = _HELD_BACK_WORDING[analysis]
     earlier, sources = held["releases"][-1], Sources(assets={COUNTED_BY[analysis][0]})
     reason = (
         f"{title}: these results differ from those of release {earlier} by fewer than five "
@@ -130,7 +130,7 @@ def report_sections(results: Results) -> list[Section]:
     sections = []
     for analysis, builders in SECTIONS.items():
         if held := results.held_back(analysis):
-            sections.append(_in_brief(results, analysis, held))
+            sections.append(_held_back_section(results, analysis, held))
         else:
             sections += [build(results) for build in builders]
     return without_repeats([*sections, scorers_section(results), _provenance(results)])

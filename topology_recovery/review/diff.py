@@ -44,18 +44,19 @@ def diff(old: Release, new: Release, everything: bool = False) -> Iterator[str]:
 
 
 def _cut(lines: list[str], most: int | None) -> list[str]:
-    rest = len(lines) - len(lines[:most])
-    return lines[:most] + [f"and {rest:,} more, which --all shows"] * bool(rest)
+    if most is None or len(lines) <= most:
+        return lines
+    return [*lines[:most], f"and {len(lines) - most:,} more, which --all shows"]
 
 
 def _files(before: Manifest, after: Manifest) -> list[str]:
     def checksums(manifest: Manifest) -> dict[str, str]:
         # Two folders can hold dumps of one name, and a withheld name leaves only the checksum.
-        found: dict[str, list[str]] = {"ready-made variables": variables_file(manifest["assets"])}
+        by_name: dict[str, list[str]] = {"ready-made variables": variables_file(manifest["assets"])}
         for file in manifest["source_files"]:
             name = file["name"] or f"unnamed file {file['checksum'][:12]}"
-            found.setdefault(name, []).append(file["checksum"])
-        return {name: " ".join(sorted(sums)) for name, sums in found.items() if sums}
+            by_name.setdefault(name, []).append(file["checksum"])
+        return {name: " ".join(sorted(sums)) for name, sums in by_name.items() if sums}
 
     old, new = checksums(before), checksums(after)
     return [
@@ -65,11 +66,11 @@ def _files(before: Manifest, after: Manifest) -> list[str]:
 
 
 def _settings(manifest: Manifest) -> dict[str, Any]:
-    """Those that the assets recorded come last, since a launchpad can override the file's."""
-    found = flattened(manifest["settings"])
+    """The settings that assets recorded win, since the launchpad can override study.toml."""
+    settings = flattened(manifest["settings"])
     for asset in manifest["assets"].values():
-        found |= flattened(asset["settings"])
-    return found
+        settings |= flattened(asset["settings"])
+    return settings
 
 
 def _models(manifest: Manifest) -> dict[str, Any]:
@@ -78,7 +79,7 @@ def _models(manifest: Manifest) -> dict[str, Any]:
 
 def _fits(manifest: Manifest) -> dict[str, str]:
     facts = {name: asset["facts"] for name, asset in manifest["assets"].items()}
-    return {name: found["fit_id"] for name, found in facts.items() if "fit_id" in found}
+    return {name: facts[name]["fit_id"] for name in facts if "fit_id" in facts[name]}
 
 
 def _libraries(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
@@ -91,9 +92,13 @@ def _software(before: Manifest, after: Manifest) -> list[str]:
     libraries = _libraries(before["software"], after["software"])
     for name in shared:
         libraries += _libraries(software_of(before, name), software_of(after, name))
-    code = [n for n in shared if before["assets"][n]["code"] != after["assets"][n]["code"]]
-    code += ["the report"] * (before.get("code") != after.get("code"))
-    return [*dict.fromkeys(libraries), *[f"code of: {some(code, None)}"] * bool(code)]
+    new_code = [n for n in shared if before["assets"][n]["code"] != after["assets"][n]["code"]]
+    if before.get("code") != after.get("code"):
+        new_code.append("the report")
+    lines = list(dict.fromkeys(libraries))
+    if new_code:
+        lines.append(f"code of: {some(new_code, None)}")
+    return lines
 
 
 def _assets(before: Manifest, after: Manifest) -> tuple[list[str], list[str], list[str]]:
@@ -107,27 +112,36 @@ def _assets(before: Manifest, after: Manifest) -> tuple[list[str], list[str], li
         if not (old := before["assets"].get(name)):
             causes.append(f"{name}: new")
             continue
-        own = [f"setting {key}" for key in changed_keys(old["settings"], new["settings"])]
-        own += [f"its {kind}" for kind in ("files", "models", "code") if old[kind] != new[kind]]
+        own_reasons = [f"setting {key}" for key in changed_keys(old["settings"], new["settings"])]
+        own_reasons += [
+            f"its {kind}" for kind in ("files", "models", "code") if old[kind] != new[kind]
+        ]
         if name == "source_files" and before["source_files"] == after["source_files"]:
             # Its digest of the files changes when they are only copied or touched.
-            own = [reason for reason in own if reason != "its files"]
+            own_reasons = [reason for reason in own_reasons if reason != "its files"]
         parents = some(changed_keys(old["parents"], new["parents"]), None)
         refitted = old["facts"].get("fit_id") != new["facts"].get("fit_id")
         if old["version"] == new["version"]:
-            unaffected += [name] * bool(own)
-        # A digest of code changed with any edit, so that alone is weak.
-        elif parents and (not own or (own == ["its code"] and is_digest(old["code"]))):
-            also = ["with a new fit"] * refitted + ["with other code"] * bool(own)
-            followers.append(", ".join([f"{name} follows {parents}", *also]))
-        elif own:
-            also = [f"it also follows {parents}"] * bool(parents)
-            causes.append("; ".join([f"{name}: {', '.join(own)}", *also]))
+            if own_reasons:
+                unaffected.append(name)
+        # Older releases record a digest of the code. Any edit changed it, so it is no root cause.
+        elif parents and (
+            not own_reasons or (own_reasons == ["its code"] and is_digest(old["code"]))
+        ):
+            line = f"{name} follows {parents}"
+            if refitted:
+                line += ", with a new fit"
+            if own_reasons:
+                line += ", with other code"
+            followers.append(line)
+        elif own_reasons:
+            also = f"; it also follows {parents}" if parents else ""
+            causes.append(f"{name}: {', '.join(own_reasons)}{also}")
         else:
             libraries = _libraries(software_of(before, name), software_of(after, name))
             guesses = ["a refit" if refitted else "an experiment", "another study's key"]
             causes.append(f"{name}: the same inputs, so {' or '.join(guesses + libraries)}")
-    return causes, followers, [some(unaffected, None)] * bool(unaffected)
+    return causes, followers, [some(unaffected, None)] if unaffected else []
 
 
 def _digests(release: Release) -> dict[str, str]:
@@ -161,4 +175,6 @@ def _numbers(old: Release, new: Release, most: int | None) -> list[str]:
         lines = [f"{len(lines):,} numbers differ: {tally}", *_cut(lines, most)]
     tables = set(changed_keys(_digests(old), _digests(new)))
     plots = [n for n in after if n.startswith("plot.") and tables.intersection(after[n]["tables"])]
-    return lines + [f"drawn from tables that changed: {some(plots, None)}"] * bool(plots)
+    if plots:
+        lines.append(f"drawn from tables that changed: {some(plots, None)}")
+    return lines

@@ -41,8 +41,8 @@ def _trace(manifest: Mapping[str, Any], name: str, number: Number) -> Iterator[s
         "table {}: {rows:,} rows, digest {digest}, from {asset}".format(t, **manifest["tables"][t])
         for t in number["tables"]
     ]
-    tabled = {manifest["tables"][table]["asset"] for table in number["tables"]}
-    read += [f"what {name} recorded" for name in number["assets"] if name not in tabled]
+    table_assets = {manifest["tables"][table]["asset"] for table in number["tables"]}
+    read += [f"what {name} recorded" for name in number["assets"] if name not in table_assets]
     yield from titled("Read from", read)
     described = [line for name, asset in assets.items() for line in _asset(name, asset)]
     yield from titled("Assets, nearest first", described)
@@ -56,16 +56,18 @@ def _trace(manifest: Mapping[str, Any], name: str, number: Number) -> Iterator[s
 
 
 def _experiment_runs(assets: Mapping[str, Any], number: str) -> list[str]:
-    """Those of the number's own row of the report. A plot or a sentence may draw on all."""
+    """The runs behind the number's row of the report; for a plot or a sentence, all runs."""
     from topology_recovery.release.numbers import slug
 
-    runs = {row: own for asset in assets.values() for row, own in asset.get(RUNS, {}).items()}
+    runs = {
+        row: row_runs for asset in assets.values() for row, row_runs in asset.get(RUNS, {}).items()
+    }
     if len(parts := number.split(".")) == 3:
-        runs = {row: own for row, own in runs.items() if slug(row) == parts[1]}
+        runs = {row: row_runs for row, row_runs in runs.items() if slug(row) == parts[1]}
     return [
         f"{row}: " + ", ".join(f"{tool} {where}" for tool, where in run.items() if where)
-        for row, own in runs.items()
-        for run in own
+        for row, row_runs in runs.items()
+        for run in row_runs
     ]
 
 

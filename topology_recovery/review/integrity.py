@@ -50,8 +50,9 @@ def digests(release: Release) -> Iterator[str]:
 
 
 def release_id(release: Release) -> Iterator[str]:
-    if not release.manifest["release"].endswith(f"-{(found := content_id(release.manifest))}"):
-        yield f"the manifest's tables and results give {found}"
+    expected = content_id(release.manifest)
+    if not release.manifest["release"].endswith(f"-{expected}"):
+        yield f"the manifest's tables and results give {expected}"
 
 
 def about(release: Release) -> Iterator[str]:
@@ -77,9 +78,9 @@ def _values(numbers: Mapping[str, Number]) -> dict[str, str]:
     return {name: number["value"] for name, number in numbers.items()}
 
 
-def _mismatch(stated: Mapping[str, str], found: Mapping[str, str], where: str) -> Iterator[str]:
-    if wrong := changed_keys(stated, found):
-        listed = (f"{n} ({stated.get(n, 'absent')}, not {found.get(n, 'absent')})" for n in wrong)
+def _mismatch(stated: Mapping[str, str], actual: Mapping[str, str], where: str) -> Iterator[str]:
+    if wrong := changed_keys(stated, actual):
+        listed = (f"{n} ({stated.get(n, 'absent')}, not {actual.get(n, 'absent')})" for n in wrong)
         yield f"{counted(len(wrong), 'number')} not as in {where}: {some(listed, 3)}"
 
 
@@ -93,8 +94,8 @@ def page_numbers(release: Release) -> Iterator[str]:
 
 
 def table_numbers(release: Release) -> Iterator[str]:
-    found = _values(list_numbers(release.report_sections()))
-    yield from _mismatch(_values(release.manifest["numbers"]), found, "the tables")
+    recomputed = _values(list_numbers(release.report_sections()))
+    yield from _mismatch(_values(release.manifest["numbers"]), recomputed, "the tables")
 
 
 def page_without_ids(release: Release) -> Iterator[str]:

@@ -6,21 +6,21 @@ import polars as pl
 
 from topology_recovery.wording import counted, some
 
-# What another processor's order of additions can change, and no more.
+# Tolerances for rounding, since another processor may add in another order.
 RELATIVE_ROUNDING = 1e-9
 ABSOLUTE_ROUNDING = 1e-12
 
-# The columns that say what a row is about, in whichever table has them. A table whose rows have
-# no name of their own, such as a diagram's bars, is matched in order within these.
-_NAMING = (
+# The columns that identify a row, in whichever table has them. Rows that share all of these, such
+# as a diagram's bars, are matched in sorted order.
+_KEY_COLUMNS = (
     "user_id", "seed", "step", "dimension", "window_index", "first_window", "first_day", "place",
     "feature_set", "baseline", "split", "metric", "feature", "subgroup", "adjusted", "statistic",
     "proxy", "measure", "experiment", "configuration", "rule", "community", "checksum",
     "side", "type", "variable", "clustering", "k", "cluster", "stage", "position", "channel",
     "value", "pattern", "group", "source", "target", "from_stage", "to_stage", "term", "archetype",
 )  # fmt: skip
-# Of a user, these are findings.
-_FINDINGS = ("stage", "group", "archetype")
+# In a table with a user_id, these are results and not keys.
+_RESULTS_OF_A_USER = ("stage", "group", "archetype")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,11 @@ def compare(old: pl.DataFrame, new: pl.DataFrame) -> Difference:
     unmatched = sorted({*old.columns} ^ {*new.columns}) if len(old) and len(new) else []
     if not (len(old) and len(new) and shared):
         return Difference(len(new), len(old), 0, {}, unmatched)
-    keys = [n for n in shared if n in _NAMING and not ("user_id" in shared and n in _FINDINGS)]
+    keys = [
+        n
+        for n in shared
+        if n in _KEY_COLUMNS and not ("user_id" in shared and n in _RESULTS_OF_A_USER)
+    ]
     both = pl.concat([old.select(shared), new.select(shared)], how="vertical_relaxed")
     place = pl.int_range(pl.len()).over(keys) if keys else pl.int_range(pl.len())
     before, after = (

@@ -24,11 +24,9 @@ def model_texts(texts: pl.Series) -> list[str]:
 
 def levels_of(labels: Mapping[str, float]) -> dict[str, float]:
     """A scorer's scale. With a single valued label, everything else is worth 0."""
-    return (
-        dict(sorted(labels.items(), key=lambda item: item[1]))
-        if len(labels) > 1
-        else {"no": 0, **labels}
-    )
+    if len(labels) > 1:
+        return dict(sorted(labels.items(), key=lambda item: item[1]))
+    return {"no": 0, **labels}
 
 
 def read_labelled(

@@ -146,7 +146,7 @@ def fit_built_in_heads(folder: Path) -> Iterator[tuple[str, Head]]:
     examples: dict[str, Examples] = {}
     for variable, recipe in RECIPES.items():
         LOG.info(f"Fitting {variable}")
-        own = examples[variable] = _examples(recipe, folder, encoder)
+        labelled = examples[variable] = _examples(recipe, folder, encoder)
         extra = _taught_toxicity(examples, encoder) if variable == "toxicity" else None
         card: dict[str, object] = {
             "encoder": DEFAULT_ENCODER,
@@ -155,4 +155,4 @@ def fit_built_in_heads(folder: Path) -> Iterator[tuple[str, Head]]:
             "labels": recipe.labels,
             **{key: getattr(recipe, key) for key in ("data", "credit", "licence", "limits")},
         }
-        yield variable, train_head(own, card, [recipe.strength], extra)
+        yield variable, train_head(labelled, card, [recipe.strength], extra)

@@ -34,8 +34,11 @@ class Examples:
         return Examples(self.texts[rows], self.vectors[rows], self.targets[rows])
 
     def __add__(self, other: "Examples") -> "Examples":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Examples(*(np.concatenate(pair) for pair in pairs))
+        return Examples(
+            np.concatenate([self.texts, other.texts]),
+            np.concatenate([self.vectors, other.vectors]),
+            np.concatenate([self.targets, other.targets]),
+        )
 
 
 def fit_head(examples: Examples, card: Mapping[str, Any], strength: float = 1.0) -> Head:
@@ -54,7 +57,7 @@ def fit_head(examples: Examples, card: Mapping[str, Any], strength: float = 1.0)
         weights = weights * count / labels / examples.targets.sum(axis=0)[label]
     model = LogisticRegression(C=strength, max_iter=500).fit(features[rows], label, weights)
     coefficients, intercept = model.coef_.T, model.intercept_
-    if labels == 2:
+    if labels == 2:  # scikit-learn fits one column, so give the first label a column of zeros
         coefficients, intercept = coefficients * [0, 1], intercept * [0, 1]
     elif graded:
         coefficients, intercept = coefficients * SHARPNESS, intercept * SHARPNESS
@@ -70,8 +73,8 @@ def out_of_fold(
     folds = StratifiedKFold(FOLDS, shuffle=True, random_state=0)
     for train, test in folds.split(examples.texts, examples.targets.argmax(axis=1)):
         head = fit_head(examples[train] + extra if extra else examples[train], card, strength)
-        held = examples[test]
-        scores[test] = head.scores(held.vectors, hashed_terms(held.texts.tolist()))
+        held_out = examples[test]
+        scores[test] = head.scores(held_out.vectors, hashed_terms(held_out.texts.tolist()))
     return scores
 
 
@@ -85,9 +88,16 @@ def train_head(
     truth, values = examples.targets.argmax(axis=1), list(card["labels"].values())
     if np.bincount(truth, minlength=len(values)).min() < FOLDS:
         raise StudyError(f"A head needs {FOLDS} texts or more at each level. Use more texts.")
-    tried = {strength: out_of_fold(examples, card, strength, extra) for strength in strengths}
-    best = max(tried, key=lambda strength: _metric(truth, tried[strength], values))
-    quality = measure(truth, tried[best], values) | {"method": f"{FOLDS}-fold cross-validation"}
+    scores_by_strength = {
+        strength: out_of_fold(examples, card, strength, extra) for strength in strengths
+    }
+    best = max(
+        scores_by_strength,
+        key=lambda strength: _metric(truth, scores_by_strength[strength], values),
+    )
+    quality = measure(truth, scores_by_strength[best], values) | {
+        "method": f"{FOLDS}-fold cross-validation"
+    }
     return fit_head(examples + extra if extra else examples, {**card, "quality": quality}, best)
 
 

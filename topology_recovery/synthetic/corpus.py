@@ -72,7 +72,7 @@ def _sentences(person: Person, step: int, rng: random.Random) -> list[str]:
         "ask_information": stage.asks_information,
         "ask_emotion": stage.asks_emotion,
         "near_miss": 0.03,
-        "self_report": step in person.reports,
+        "self_report": 1 if step in person.reports else 0,
     }
     extras = [stock(kind, rng) for kind, chance in odds.items() if rng.random() < chance]
     return on_topics(person.topics[step], rng) + extras

@@ -1,5 +1,6 @@
 """The planted truth: what each made-up person does, before it is put into words."""
 
+import math
 import random
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -59,7 +60,7 @@ class Person:
 
     @property
     def label(self) -> str:
-        fifth = -(-len(self.times) // 5)
+        fifth = math.ceil(len(self.times) / 5)
         if any(step < fifth for step in self.reports):
             return "excluded"
         late = any(step >= len(self.times) - fifth for step in self.reports)
@@ -71,6 +72,7 @@ def invent_person(number: int, seed: int, null: bool) -> Person:
     and everyone wanders among all the topics alike."""
     rng = random.Random(f"{seed} {number}")
     archetype = "wandering" if null else ARCHETYPES[number % 3]
+    # Nine people in a row cover each archetype and group. Every fourth nine post a year early.
     year = YEAR - 1 if number // 9 % 4 == 3 else YEAR
     count = min(160, 26 + int(rng.lognormvariate(2.3, 1.0)))
     if null:
@@ -104,9 +106,9 @@ def _stages(odds: tuple[float, ...], rng: random.Random) -> list[str]:
     while len(stages) < WINDOWS:
         weights = [0 if stages[-1:] == [name] else w for name, w in zip(STAGES, odds, strict=True)]
         left = WINDOWS - len(stages)
-        stages += rng.choices(list(STAGES), weights) * (
-            left if left < 10 else rng.randint(5, min(8, left - 5))
-        )
+        (stage,) = rng.choices(list(STAGES), weights)
+        length = left if left < 10 else rng.randint(5, min(8, left - 5))
+        stages += [stage] * length
     return stages
 
 
@@ -130,8 +132,8 @@ def _times(windows: list[int], year: int, rng: random.Random) -> list[int]:
 
 
 def _blend(first: str, second: str, share: float, rng: random.Random) -> list[str]:
-    seconds = min(TOPIC_SENTENCES, int(share * TOPIC_SENTENCES + rng.random()))
-    return [first] * (TOPIC_SENTENCES - seconds) + [second] * seconds
+    on_second = min(TOPIC_SENTENCES, int(share * TOPIC_SENTENCES + rng.random()))
+    return [first] * (TOPIC_SENTENCES - on_second) + [second] * on_second
 
 
 def _topics(archetype: str, count: int, rng: random.Random) -> list[list[str]]:

@@ -27,14 +27,14 @@ def planted_breaks(
     return rows, breaks.tolist() if shift else []
 
 
-def break_f1(found: list[list[int]], planted: list[list[int]]) -> float:
-    """Over all sequences. A found break matches one planted break, within one window."""
+def break_f1(detected: list[list[int]], planted: list[list[int]]) -> float:
+    """F1 over all sequences. A planted break is a hit if one is detected within a window of it."""
     hits = sum(
         any(abs(at - true) <= 1 for at in breaks)
-        for breaks, truth in zip(found, planted, strict=True)
+        for breaks, truth in zip(detected, planted, strict=True)
         for true in truth
     )
-    return 2 * hits / (sum(map(len, found)) + sum(map(len, planted)))
+    return 2 * hits / (sum(map(len, detected)) + sum(map(len, planted)))
 
 
 def groups_by_activity(

@@ -22,10 +22,8 @@ def on_topics(topics: Sequence[str], rng: random.Random) -> list[str]:
     sentences = []
     for topic in rng.sample(topics, len(topics)):
         if rng.random() < 0.6:
-            when, event = (
-                rng.choice(_WORDING["frames"]["when"]),
-                rng.choice(_TOPICS[topic]["events"]),
-            )
+            when = rng.choice(_WORDING["frames"]["when"])
+            event = rng.choice(_TOPICS[topic]["events"])
             sentence = f"{when} {event}.".strip()
         else:
             frame = rng.choice(_WORDING["frames"]["about"])

@@ -33,16 +33,18 @@ def split_windows(token_ids: Iterable[list[int]], window: int, limit: int) -> Wi
         flat.fromlist(ids)
         sizes.append(len(ids))
     flat.append(0)  # lets an empty text be gathered like any other
-    tokens, full = np.frombuffer(flat, np.intc), np.array(sizes, np.int64)
-    read = np.minimum(full, limit)
-    counts = np.maximum(1, -(-read // window))
-    owners = np.repeat(np.arange(len(full)), counts)
+    tokens, totals = np.frombuffer(flat, np.intc), np.array(sizes, np.int64)
+    read_lengths = np.minimum(totals, limit)
+    counts = np.maximum(1, -(-read_lengths // window))  # rounded up
+    owners = np.repeat(np.arange(len(totals)), counts)
     position = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
-    first = read[owners] * position // counts[owners]
-    lengths = read[owners] * (position + 1) // counts[owners] - first
-    starts = (np.cumsum(full) - full)[owners] + first
+    first = read_lengths[owners] * position // counts[owners]
+    lengths = read_lengths[owners] * (position + 1) // counts[owners] - first
+    starts = (np.cumsum(totals) - totals)[owners] + first
     order = np.argsort(-lengths, kind="stable")
-    return Windows(tokens, starts[order], lengths[order], owners[order], read, full > limit)
+    return Windows(
+        tokens, starts[order], lengths[order], owners[order], read_lengths, totals > limit
+    )
 
 
 def batch_end(widths: np.ndarray, start: int, budget: int) -> int:

@@ -1,4 +1,4 @@
-"""Where a model runs, and in which numbers."""
+"""On which device a model runs, and in which precision."""
 
 import logging
 from functools import cache
@@ -55,7 +55,7 @@ def _has_kernels(device: torch.device) -> bool:
     except RuntimeError as error:
         if "no kernel image" in str(error) or "invalid device function" in str(error):
             return False
-        # A busy card is no reason to take the CPU, whose numeric mode the study would then keep.
+        # Do not fall back to the CPU for a busy card: the study would pin the CPU's precision.
         raise TransientError(
             f"The GPU cannot be used: {str(error).splitlines()[0]}. Free it, or set another "
             "encoder.device in study.toml."
@@ -75,14 +75,14 @@ def _has_bf16() -> bool:
 
 
 def fastest_precision(device: torch.device) -> str:
-    """A model has to pass `accuracy.is_faithful` in it before it is used."""
+    """It may be lossy, so a model must pass `accuracy.is_faithful` in it before it is used."""
     if device.type == "cpu" and onednn.is_available():
         return "bf16" if _has_bf16() else "int8"
     return default_precision(device)
 
 
 def number_type(precision: str, device: torch.device) -> torch.dtype:
-    """A CPU stands in for a half precision that it lacks with fp32, which that only rounds."""
+    """A CPU that lacks a half precision uses fp32, which differs from it only by rounding."""
     if device.type == "cpu":
         return torch.bfloat16 if precision == "bf16" and _has_bf16() else torch.float32
     return {"fp16": torch.float16, "bf16": torch.bfloat16}.get(precision, torch.float32)

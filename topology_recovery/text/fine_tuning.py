@@ -1,5 +1,6 @@
 """Fine-tuning every weight of a transformer to tell two labels apart."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -81,7 +82,8 @@ def fine_tune_and_predict(
 
 
 def _batches(texts: Sequence[str], random: np.random.Generator) -> list[np.ndarray]:
-    """In random order, each of texts of about one length."""
-    order = np.argsort([len(text) for text in texts] * random.uniform(0.9, 1.1, len(texts)))
-    batches = np.array_split(order, -(-len(texts) // BATCH_TEXTS))
+    """The indices of batches in random order. Texts in a batch have about the same length."""
+    lengths = np.array([len(text) for text in texts])
+    order = np.argsort(lengths * random.uniform(0.9, 1.1, len(texts)))
+    batches = np.array_split(order, math.ceil(len(texts) / BATCH_TEXTS))
     return [batches[index] for index in random.permutation(len(batches))]

@@ -13,9 +13,9 @@ from topology_recovery.errors import StudyError
 from topology_recovery.text.lexical import Terms
 
 
-def head_file(variable: str, own: str, locate: Callable[[str], Path]) -> Path:
-    """The one that a scorer's `head` setting names, else the built-in one."""
-    return locate(own) if own else built_in_head(variable)
+def head_file(variable: str, setting: str, locate: Callable[[str], Path]) -> Path:
+    """The file that a scorer's `head` setting names, else the built-in one."""
+    return locate(setting) if setting else built_in_head(variable)
 
 
 def built_in_head(variable: str) -> Path:
@@ -40,7 +40,7 @@ class Head:
         weights = terms.weights(self.idf)
         by_label = self.lexical[terms.buckets].T
         lexical = [np.bincount(terms.rows, weights * w, terms.texts) for w in by_label]
-        # Not by BLAS, whose last digits depend on the other rows.
+        # einsum and not `@`: with BLAS, a row's last digits depend on the other rows.
         dense = np.einsum("tw,lw->tl", vectors.astype(float), self.embedding.T.astype(float, "C"))
         logits = dense + np.stack(lexical, 1) + self.intercept
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))

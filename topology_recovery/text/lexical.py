@@ -32,5 +32,5 @@ def hashed_terms(texts: Sequence[str]) -> Terms:
     current = np.array([zlib.crc32(word.encode()) for text in words for word in text], np.int64)
     previous = np.where(np.diff(rows, prepend=-1) > 0, 1, np.roll(current, 1))
     pairs = (previous * 1_000_003 + current * 31) >> 7
-    found = np.unique(np.tile(rows, 2) * BUCKETS + np.concatenate([current, pairs]) % BUCKETS)
-    return Terms(found // BUCKETS, found % BUCKETS, len(texts))
+    cells = np.unique(np.tile(rows, 2) * BUCKETS + np.concatenate([current, pairs]) % BUCKETS)
+    return Terms(cells // BUCKETS, cells % BUCKETS, len(texts))

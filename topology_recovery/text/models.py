@@ -7,9 +7,8 @@ from topology_recovery.digests import digest, file_checksum
 from topology_recovery.errors import ModelUnavailable, StudyError
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-DEFAULT_REVISION = (
-    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"  # what the built-in heads were fitted on
-)
+# The built-in heads were fitted on this revision.
+DEFAULT_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 DEFAULT_MAX_TOKENS = 1024
 
 
@@ -45,7 +44,7 @@ def unavailable(model: str) -> ModelUnavailable:
 def optional_file(model: str, revision: str | None, name: str) -> Path | None:
     """A file that only some models have.
 
-    It counts as absent only on the hub's word, given now or kept in the cache. Taking a failed
+    It counts as absent only if the hub says so, now or in a cached answer. Taking a failed
     download for a missing file would silently change the pooling.
     """
     if Path(model).is_dir():

@@ -26,7 +26,7 @@ def suits(model: Any) -> bool:
 
 
 class _Linear(torch.nn.Module):
-    """The same numbers, up to rounding."""
+    """torch.nn.Linear with its weights packed once. The results agree up to rounding."""
 
     def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None) -> None:
         super().__init__()
@@ -85,8 +85,8 @@ class _Int8Linear(torch.nn.Module):
 def accelerate(model: Any, run_sample: Callable[[], object] | None = None) -> None:
     """Swap a model's linear layers, for inference only. With `run_sample`, to int8.
 
-    Layers that narrow, after the activation, stay as they are in precision: int8 there takes the
-    worst centred cosine below 0.97.
+    The layers after the activation, with fewer outputs than inputs, keep their precision: int8
+    there takes the worst centred cosine below 0.97.
     """
     layers = [
         (parent, name, child)

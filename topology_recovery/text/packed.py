@@ -63,12 +63,12 @@ class PackedBert(torch.nn.Module):
         return result
 
 
-def _attention(lengths: np.ndarray, like: torch.Tensor, head_width: int) -> Attend:
+def _attention(lengths: np.ndarray, states: torch.Tensor, head_width: int) -> Attend:
     """Attention within each text: (tokens, 3, heads, width) to (tokens, heads, width)."""
     ends = np.append(0, np.cumsum(lengths))
-    half = like.dtype != torch.float32 and head_width % 8 == 0
-    if like.is_cuda and half and torch.cuda.get_device_capability(like.device)[0] >= 8:
-        bounds, longest = to_device(ends, like.device).int(), int(lengths.max())
+    suits_flash = states.dtype != torch.float32 and head_width % 8 == 0
+    if states.is_cuda and suits_flash and torch.cuda.get_device_capability(states.device)[0] >= 8:
+        bounds, longest = to_device(ends, states.device).int(), int(lengths.max())
         flash: Any = varlen_attn
         return lambda qkv: flash(*qkv.unbind(1), bounds, bounds, longest, longest)
     # Texts come sorted by length, and a run of equal lengths is a batch that needs no mask.
