@@ -33,9 +33,9 @@ def load(path: Path | None) -> tuple[pl.DataFrame, pl.DataFrame]:
 
 
 def segmenter(variables: pl.DataFrame, method: str) -> Segmenter:
-    chosen = VariableSet.choose(variables)
-    types = fit_types(variables, chosen, {"proactive": 5, "reactive": 5}, method != "paper")
-    return Segmenter(variables, chosen, types, method)
+    variable_set = VariableSet.choose(variables)
+    types = fit_types(variables, variable_set, {"proactive": 5, "reactive": 5}, method != "paper")
+    return Segmenter(variables, variable_set, types, method)
 
 
 def objective(rows: np.ndarray, bounds: list[int]) -> float:
@@ -57,8 +57,8 @@ def peer_breaks(series: list[np.ndarray]) -> Callable[[], list[list[int]]]:
     from sktime.detection.ggs import GGS
 
     def breaks(rows: np.ndarray) -> list[int]:
-        found = GGS(k_max=PAPER_BREAKS, lamb=PAPER_LAMBDA, random_state=0).find_change_points(rows)
-        return sorted({min(int(bound), len(rows)) for bound in found})  # it ends on T + 1
+        bounds = GGS(k_max=PAPER_BREAKS, lamb=PAPER_LAMBDA, random_state=0).find_change_points(rows)
+        return sorted({min(int(bound), len(rows)) for bound in bounds})  # it ends on T + 1
 
     return lambda: [breaks(rows) for rows in series]
 

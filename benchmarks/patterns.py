@@ -21,9 +21,9 @@ RUNS = 100
 
 
 def staged(groups: pl.DataFrame, variables: pl.DataFrame, method: str) -> pl.DataFrame:
-    chosen = VariableSet.choose(variables)
-    types = fit_types(variables, chosen, {"proactive": 5, "reactive": 5}, method != "paper")
-    segmenter = Segmenter(variables, chosen, types, method)
+    variable_set = VariableSet.choose(variables)
+    types = fit_types(variables, variable_set, {"proactive": 5, "reactive": 5}, method != "paper")
+    segmenter = Segmenter(variables, variable_set, types, method)
     segments, gaussians = segmenter.segments(segmenter.noise())
     return assign_stages(segments, gaussians, fit_stages(segments, gaussians, groups, 6))
 
@@ -32,10 +32,10 @@ def main() -> None:
     groups, variables = read_variables(Path(sys.argv[1]), Pseudonyms(b""))
     for method in ("paper", "descriptive"):
         stages = staged(groups, variables, method)
-        found = mine_patterns(Comparison.of(stages, groups)).filter(pl.col("length") > 1)
-        strong = found.filter(pl.col("positivity").abs() >= 0.15, pl.col("q_value") < 0.05)
+        patterns = mine_patterns(Comparison.of(stages, groups)).filter(pl.col("length") > 1)
+        strong = patterns.filter(pl.col("positivity").abs() >= 0.15, pl.col("q_value") < 0.05)
         print(
-            f"{method}: {len(stages) / len(groups):.2f} segments a user; {len(found)} frequent "
+            f"{method}: {len(stages) / len(groups):.2f} segments a user; {len(patterns)} frequent "
             f"multi-stage patterns, {len(strong)} with |positivity| >= 0.15 at q < 0.05"
         )
     shuffled = (groups.with_columns(pl.col("group").shuffle(run)) for run in range(RUNS))

@@ -28,7 +28,7 @@ def hmm_breaks(rows: np.ndarray) -> list[int]:
         model.covars_ = np.ones((states, rows.shape[1]))
         model.means_weight = 1e-3
         bic = -2 * model.fit(observed).score(observed) + model.means_.size * np.log(len(seen))
-        best = min(best, (bic, model.predict(observed)), key=lambda found: found[0])
+        best = min(best, (bic, model.predict(observed)), key=lambda candidate: candidate[0])
     return (seen[:-1][np.diff(best[1]) != 0] + 1).tolist()
 
 
@@ -54,16 +54,16 @@ def main() -> None:
         cells = []
         for variables in (3, 10):
             for empty in (0, 0.5):
-                random, found = np.random.default_rng(1), {}
+                random, breaks_by_shift = np.random.default_rng(1), {}
                 for shift in (0, 2):
                     made = [
                         planted_breaks(random, variables, shift, empty) for _ in range(SEQUENCES)
                     ]
                     scale = noise_scale([rows for rows, _ in made])
                     made = made[: HMM_SEQUENCES if name == "HMM" else None]
-                    found[shift] = [method(rows / scale) for rows, _ in made]
-                f1 = break_f1(found[2], [truth for _, truth in made])
-                cells.append(f"{f1:.2f} / {np.mean([bool(b) for b in found[0]]):.0%}")
+                    breaks_by_shift[shift] = [method(rows / scale) for rows, _ in made]
+                f1 = break_f1(breaks_by_shift[2], [truth for _, truth in made])
+                cells.append(f"{f1:.2f} / {np.mean([bool(b) for b in breaks_by_shift[0]]):.0%}")
         print(f"{name:<30}" + "".join(f"{cell:>26}" for cell in cells), flush=True)
 
 

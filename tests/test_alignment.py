@@ -31,10 +31,10 @@ def test_any_segment_reaches_every_position(length):
 
 def test_representatives_stand_for_the_three_shapes():
     random, shapes = np.random.default_rng(0), np.eye(5)[::2, :, None] * 10
-    found = representatives(
+    targets = representatives(
         [shape + random.normal(0, 0.1, (5, 1)) for shape in shapes.repeat(9, 0)]
     )
-    assert sorted(found[..., 0].argmax(axis=1)) == [0, 2, 4]
+    assert sorted(targets[..., 0].argmax(axis=1)) == [0, 2, 4]
 
 
 def test_a_profile_on_paper():

@@ -80,7 +80,11 @@ def test_a_live_choice_equals_a_run_with_the_pasted_settings(study, preset):
     released = Library.open(refresh(study)).latest()
     names = (
         "behavior_types",
+        "type_diagnostics",
+        "behavior_sequences",
         "stages",
+        "stage_summaries",
+        "stage_transitions",
         "stage_diagnostics",
         "stage_profiles",
         "patterns",

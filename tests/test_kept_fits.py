@@ -73,7 +73,7 @@ def test_an_upgrade_keeps_a_fit_that_a_setting_had_not_yet_met(tmp_path):
     with duckdb.connect(study.warehouse) as connection:
         connection.execute("UPDATE meta.fits SET basis = 'before that setting'")
     fitted = Mock(side_effect=AssertionError("it was fitted anew"))
-    with patch("topology_recovery.behavior.stage_tables.fit_described_stages", fitted):
+    with patch("topology_recovery.behavior.steps.stages.fit_stage_clusters", fitted):
         assert fit_id(study, "stages") == frozen
 
 

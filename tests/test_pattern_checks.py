@@ -62,8 +62,8 @@ def test_a_pattern_that_only_marks_busy_people_is_not_significant():
     activity = random.lognormal(np.where(in_recovery, 0, 0.7), 0.7)
     sequences = [(1, 2) if random.random() < a / (a + 1.5) else (1, 3) for a in activity]
     assert Comparison(sequences, in_recovery, np.ones(600)).significant(0.1) > 0
-    found = mine_patterns(Comparison(sequences, in_recovery, activity))
-    assert found["positivity"].max() > 0.1 and found["q_value"].min() > 0.05
+    patterns = mine_patterns(Comparison(sequences, in_recovery, activity))
+    assert patterns["positivity"].max() > 0.1 and patterns["q_value"].min() > 0.05
 
 
 def test_flows_align_each_user_on_their_first_occurrence():
@@ -134,8 +134,8 @@ def test_real_clusters_are_stable_and_cuts_through_one_blob_are_not():
     random, users = np.random.default_rng(0), np.arange(400) // 4
     noise = random.normal(size=(400, 6))
     for rows, stable in ((noise + 9 * np.eye(6)[np.arange(400) % 4], True), (noise, False)):
-        found = cluster_stability(rows, users, k_means(rows, 4, 0, "rows"), list("abcd"))
-        assert (found["stability"].mean() > 0.75) == stable
+        table = cluster_stability(rows, users, k_means(rows, 4, 0, "rows"), list("abcd"))
+        assert (table["stability"].mean() > 0.75) == stable
 
 
 def test_names_say_what_stands_out_and_differ():

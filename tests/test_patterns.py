@@ -19,9 +19,9 @@ def ratios_of(pattern, sequences, weights):
 
 
 def test_patterns_are_contiguous_and_count_a_user_once():
-    found = mine_patterns(comparison(["1212", "132", "12", "2"], ["33", "31"]), min_support=0.5)
+    patterns = mine_patterns(comparison(["1212", "132", "12", "2"], ["33", "31"]), min_support=0.5)
     assert {
-        row[0]: row[1:] for row in found.select("pattern", "recovery_share", "positivity").rows()
+        row[0]: row[1:] for row in patterns.select("pattern", "recovery_share", "positivity").rows()
     } == {
         "2": (1, 1),
         "1-2": (0.5, 0.5),
@@ -68,8 +68,8 @@ def test_significance_matches_statsmodels():
 
 
 def test_the_table_gives_impact_as_before_less_after():
-    found = mine_patterns(comparison(["1", "3"], ["1123221", "2", "2", "23"]), 0.3)
-    row = found.filter(pattern="3").row(0, named=True)
+    patterns = mine_patterns(comparison(["1", "3"], ["1123221", "2", "2", "23"]), 0.3)
+    row = patterns.filter(pattern="3").row(0, named=True)
     # Weights: 1 is 1/4, 2 is -1. The mean side is 7/6, so the two of length 3 remain.
     assert (row["ratio_before"], row["ratio_after"]) == pytest.approx((0.5 / 1, 0.25 / 2))
     assert row["impact"] == pytest.approx(0.375)

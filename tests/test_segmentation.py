@@ -59,11 +59,11 @@ def test_the_search_against_exact_search(seed):
     assert ggs(noise, 1, 1.0, -np.inf) == exact_bounds(noise, 1, 1.0)
     # With more breaks the search is greedy, but no single break can be moved for the better.
     bounds = ggs(noise, 3, 1.0, -np.inf)
-    found = objective(noise, bounds, 1.0)
-    assert found >= objective(noise, exact_bounds(noise, 3, 1.0), 1.0) - 1e-9
+    cost = objective(noise, bounds, 1.0)
+    assert cost >= objective(noise, exact_bounds(noise, 3, 1.0), 1.0) - 1e-9
     for i in range(1, 4):
         for at in range(bounds[i - 1] + 2, bounds[i + 1] - 1):
-            assert found <= objective(noise, [*bounds[:i], at, *bounds[i + 1 :]], 1.0) + 1e-9
+            assert cost <= objective(noise, [*bounds[:i], at, *bounds[i + 1 :]], 1.0) + 1e-9
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 4, 9, 27])

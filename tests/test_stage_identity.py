@@ -67,8 +67,8 @@ def test_ones_own_variables(study):
         sleep=pl.col("window") % 3
     )
     table.write_csv(study.folder / "v.csv")
-    chosen = {"status": "anxiety", "proactive": ["steps walked", "sleep"], "reactive": []}
-    configure(study, behavior=READY | chosen)
+    roles = {"status": "anxiety", "proactive": ["steps walked", "sleep"], "reactive": []}
+    configure(study, behavior=READY | roles)
     assert "high anxiety" in (refresh(study) / "report.html").read_text()
     assert query(study, "FROM behavior_sequences").columns[2:] == [
         "anxiety",

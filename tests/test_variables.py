@@ -138,10 +138,12 @@ def test_comments_are_activity_but_no_posts_in_the_paper():
 
 
 def test_without_replies_the_reactive_side_is_absent_and_empty_windows_are_reserved():
-    found = variables([(f"s{n}", "me", 336 * n, None, n % 2) for n in range(6)])
-    chosen = VariableSet.choose(found)
-    sequences = behavior_sequences(found, chosen, fit_types(found, chosen, {"proactive": 2}))
+    windows = variables([(f"s{n}", "me", 336 * n, None, n % 2) for n in range(6)])
+    variable_set = VariableSet.choose(windows)
+    sequences = behavior_sequences(
+        windows, variable_set, fit_types(windows, variable_set, {"proactive": 2})
+    )
     types = sequences["proactive_type"].to_list()
-    assert chosen.reactive == () and sequences["reactive_type"].count() == 0
+    assert variable_set.reactive == () and sequences["reactive_type"].count() == 0
     assert types[:6] == types[:2] * 3 and set(types[:2]) == {"p1", "p2"}
     assert set(types[6:]) == {"inactive"}

@@ -1,13 +1,8 @@
 """Frequent stage patterns, and how far each can be trusted."""
 
 from topology_recovery.assets.behavior.groups import behavior_groups
-from topology_recovery.assets.behavior.sequences import behavior_variables
-from topology_recovery.assets.behavior.stages import (
-    SEGMENTER_PARENTS,
-    SEGMENTER_SETTINGS,
-    segmenter,
-    stages,
-)
+from topology_recovery.assets.behavior.inputs import declared_inputs
+from topology_recovery.assets.behavior.stages import SEGMENTER_PARENTS, SEGMENTER_SETTINGS, stages
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
 from topology_recovery.resources.warehouse.tables import Table
@@ -64,17 +59,14 @@ PATTERN_FLOWS = Table(
 )
 def patterns(step: Step) -> Result:
     """Runs of stages, compared between the recovery and deterioration groups."""
-    from topology_recovery.behavior.pattern_tables import pattern_tables
-    from topology_recovery.behavior.stages import with_stage_merges
-
-    chosen = step.settings.behavior
-    found, flows, counts = pattern_tables(
-        step.read(stages),
-        step.read(behavior_groups),
-        segmenter(step),
-        with_stage_merges(step.fit_of(stages).arrays, chosen.merge_stages),
-        step.record(behavior_variables).facts["second half from window"],
-        chosen.min_support,
-        step.settings.study.seed,
+    from topology_recovery.behavior.steps.patterns import (
+        checked_patterns,
+        count_significant,
+        trace_flows,
     )
-    return Result({PATTERNS: found, PATTERN_FLOWS: flows}, facts=counts)
+
+    inputs = declared_inputs(step)
+    return Result(
+        {PATTERNS: checked_patterns(inputs), PATTERN_FLOWS: trace_flows(inputs)},
+        facts=count_significant(inputs),
+    )

@@ -1,8 +1,7 @@
 """Variables per window, their types, and the behaviour sequences made of them."""
 
-from dataclasses import asdict, replace
-
-import polars as pl
+from dataclasses import asdict
+from functools import partial
 
 from topology_recovery.assets.behavior.groups import (
     VARIABLE_SETTINGS,
@@ -14,14 +13,20 @@ from topology_recovery.assets.behavior.groups import (
     variable_names,
     variables_checksum,
 )
+from topology_recovery.assets.behavior.inputs import declared_inputs
 from topology_recovery.assets.behavior.scores import post_scores
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
-from topology_recovery.behavior.type_tables import describe_types, type_diagnostics, type_drift
-from topology_recovery.behavior.types import SIDES, fit_types, with_merges
-from topology_recovery.behavior.types import behavior_sequences as make_sequences
+from topology_recovery.behavior.steps.inputs import variables_of
+from topology_recovery.behavior.steps.types import (
+    describe_types,
+    diagnose_types,
+    fit_type_clusters,
+    label_windows,
+    type_drift,
+)
+from topology_recovery.behavior.types import drop_scarce_replies
 from topology_recovery.behavior.variables import VariableSet, window_variables
-from topology_recovery.fits import Arrays
 from topology_recovery.resources.warehouse.tables import Table
 
 DRIFT_LIMIT = 1.5
@@ -116,22 +121,14 @@ def behavior_variables(step: Step) -> Result:
             step.record(post_scores).facts["roles"],
         )
         second_half = read_period(step).second_half(days)
-    chosen = VariableSet.choose(variables, *variable_names(step))
-    if chosen.proactive and chosen.reactive:
-        answered = variables.filter(~SIDES[1].is_empty(variables, chosen)).select(chosen.reactive)
-        if answered.n_unique() < step.settings.behavior.reactive_types:
-            chosen = replace(chosen, reactive=())
+    named = VariableSet.choose(variables, *variable_names(step))
+    variable_set = drop_scarce_replies(variables, named, step.settings.behavior.reactive_types)
     unanswered = "There is too little data on replies for reactive types, so that side is absent."
     return Result(
         {BEHAVIOR_VARIABLES: variables},
-        facts={"variables": asdict(chosen), "second half from window": second_half},
-        warnings={"has_replies": None if chosen.reactive else unanswered},
+        facts={"variables": asdict(variable_set), "second half from window": second_half},
+        warnings={"has_replies": None if variable_set.reactive else unanswered},
     )
-
-
-def read_variables(step: Step) -> tuple[pl.DataFrame, VariableSet]:
-    chosen = step.record(behavior_variables).facts["variables"]
-    return step.read(behavior_variables), VariableSet.named(chosen)
 
 
 @table_asset(
@@ -154,34 +151,25 @@ def behavior_types(step: Step) -> Result:
     """k-means on each side's standardised variables. Empty windows have a reserved type."""
     from topology_recovery.release.plots import as_png, type_heatmap
 
-    variables, chosen = read_variables(step)
-    wanted, seed = step.settings.behavior, step.settings.study.seed
-    k = {"proactive": wanted.proactive_types, "reactive": wanted.reactive_types}
-    fit = step.fit(
-        lambda earlier: fit_types(variables, chosen, k, wanted.log_counts, seed, earlier),
+    inputs = declared_inputs(step)
+    variables, variable_set = variables_of(inputs)
+    step.fit(
+        partial(fit_type_clusters, inputs),
         size=variables["user_id"].n_unique(),
-        freeze_at=wanted.freeze_at_users,
-        shape=chosen,
+        freeze_at=step.settings.behavior.freeze_at_users,
+        shape=variable_set,
     )
-    types = describe_types(variables, chosen, with_merges(fit.arrays, wanted.merge_types))
-    drift = type_drift(variables, chosen, fit.arrays)
+    types, drift = describe_types(inputs), type_drift(inputs)
     drifted = (
         f"Windows lie {drift:.1f} times as far from their type as when the types were frozen "
         f"(limit {DRIFT_LIMIT}). Run `topology-recovery refit`."
     )
     return Result(
-        {
-            BEHAVIOR_TYPES: types,
-            TYPE_DIAGNOSTICS: type_diagnostics(variables, chosen, fit.arrays, seed),
-        },
+        {BEHAVIOR_TYPES: types, TYPE_DIAGNOSTICS: diagnose_types(inputs)},
         facts={"drift": round(drift, 3)},
         notes={"plot": as_png(type_heatmap(types))},
         warnings={"no_drift": drifted if drift > DRIFT_LIMIT else None},
     )
-
-
-def type_fit(step: Step) -> Arrays:
-    return with_merges(step.fit_of(behavior_types).arrays, step.settings.behavior.merge_types)
 
 
 @table_asset(
@@ -192,6 +180,6 @@ def type_fit(step: Step) -> Arrays:
 )
 def behavior_sequences(step: Step) -> Result:
     """The paper's behaviour event: status, proactive type and reactive type."""
-    sequences = make_sequences(*read_variables(step), type_fit(step))
+    sequences = label_windows(declared_inputs(step))
     inactive = (sequences["proactive_type"] == "inactive").sum() / len(sequences)
     return Result({BEHAVIOR_SEQUENCES: sequences}, facts={"share inactive": round(inactive, 4)})

@@ -1,11 +1,7 @@
 """How stable the types and stages are."""
 
-from topology_recovery.assets.behavior.stages import (
-    SEGMENTER_PARENTS,
-    SEGMENTER_SETTINGS,
-    segmenter,
-    stages,
-)
+from topology_recovery.assets.behavior.inputs import declared_inputs
+from topology_recovery.assets.behavior.stages import SEGMENTER_PARENTS, SEGMENTER_SETTINGS, stages
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
 from topology_recovery.resources.warehouse.tables import Table
@@ -32,12 +28,9 @@ CLUSTER_STABILITY = Table(
 )
 def cluster_stability(step: Step) -> Result:
     """Above 0.75 a cluster is stable; below 0.5, other users would not have given it."""
-    from topology_recovery.behavior.stability import stability_table
-    from topology_recovery.behavior.stages import with_stage_merges
+    from topology_recovery.behavior.steps.stages import measure_stability
 
-    fit = with_stage_merges(step.fit_of(stages).arrays, step.settings.behavior.merge_stages)
-    method = segmenter(step)
-    table = stability_table(method, method.types, fit, step.settings.study.seed)
+    table = measure_stability(declared_inputs(step))
     return Result(
         {CLUSTER_STABILITY: table}, facts={"least stable": round(min(table["stability"]), 2)}
     )

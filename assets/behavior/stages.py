@@ -1,22 +1,19 @@
 """Segments, their stages, and what each stage consists of."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 from topology_recovery.assets.behavior.groups import behavior_groups
+from topology_recovery.assets.behavior.inputs import declared_inputs
 from topology_recovery.assets.behavior.sequences import (
     DIAGNOSTICS_LAYOUT,
     behavior_sequences,
     behavior_types,
     behavior_variables,
-    read_variables,
-    type_fit,
 )
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
+from topology_recovery.behavior.steps.inputs import variables_of
 from topology_recovery.resources.warehouse.tables import Table
-
-if TYPE_CHECKING:
-    from topology_recovery.behavior.stages import Segmenter
 
 STAGES = Table(
     "stages",
@@ -65,13 +62,6 @@ SEGMENTER_PARENTS = [behavior_types, behavior_variables]
 SEGMENTER_SETTINGS = ["behavior.segmentation", "behavior.windows_per_break", "behavior.merge_types"]
 
 
-def segmenter(step: Step) -> "Segmenter":
-    from topology_recovery.behavior.stages import Segmenter
-
-    chosen, types = step.settings.behavior, type_fit(step)
-    return Segmenter(*read_variables(step), types, chosen.segmentation, chosen.windows_per_break)
-
-
 @table_asset(
     STAGES,
     STAGE_SUMMARIES,
@@ -89,24 +79,30 @@ def segmenter(step: Step) -> "Segmenter":
 )
 def stages(step: Step) -> Result:
     """Greedy Gaussian Segmentation of each sequence, then k-means over all segments."""
-    from topology_recovery.behavior.stage_tables import fit_described_stages, stage_tables
-    from topology_recovery.behavior.stages import with_stage_merges
-
-    method, groups = segmenter(step), step.read(behavior_groups)
-    chosen, seed = step.settings.behavior, step.settings.study.seed
-    fit = step.fit(
-        lambda earlier: fit_described_stages(
-            method, method.noise(), groups, chosen.stages, seed, earlier
-        ),
-        size=len(groups),
-        freeze_at=chosen.freeze_at_users,
-        # The paper's segmentation reads the types, so merging them changes what a stage is.
-        shape=(method.chosen, chosen.merge_types if chosen.segmentation == "paper" else None),
+    from topology_recovery.behavior.steps.stages import (
+        count_breaks,
+        describe_stages,
+        diagnose_stages,
+        fit_stage_clusters,
+        label_segments,
     )
-    arrays = with_stage_merges(fit.arrays, chosen.merge_stages)
-    staged, summaries, choices, breaks = stage_tables(method, arrays, seed)
+
+    inputs, settings = declared_inputs(step), step.settings.behavior
+    _, variable_set = variables_of(inputs)
+    step.fit(
+        partial(fit_stage_clusters, inputs),
+        size=len(inputs.table("behavior_groups")),
+        freeze_at=settings.freeze_at_users,
+        # The paper's segmentation reads the types, so merging them changes what a stage is.
+        shape=(variable_set, settings.merge_types if settings.segmentation == "paper" else None),
+    )
     return Result(
-        {STAGES: staged, STAGE_SUMMARIES: summaries, STAGE_DIAGNOSTICS: choices}, facts=breaks
+        {
+            STAGES: label_segments(inputs),
+            STAGE_SUMMARIES: describe_stages(inputs),
+            STAGE_DIAGNOSTICS: diagnose_stages(inputs),
+        },
+        facts=count_breaks(inputs),
     )
 
 
@@ -118,8 +114,6 @@ def stages(step: Step) -> Result:
 )
 def stage_profiles(step: Step) -> Result:
     """Segments are aligned to three representatives of five windows by weighted derivative DTW."""
-    from topology_recovery.behavior.profiles import stage_profiles
+    from topology_recovery.behavior.steps.stages import profile_stages
 
-    method, sequences = segmenter(step), step.read(behavior_sequences)
-    profiles = stage_profiles(sequences, method.events(), step.read(stages), method.chosen.status)
-    return Result({STAGE_PROFILES: profiles})
+    return Result({STAGE_PROFILES: profile_stages(declared_inputs(step))})

@@ -1,7 +1,8 @@
 """Passing from one stage to another: how often, and what changes."""
 
 from topology_recovery.assets.behavior.groups import behavior_groups, behavior_posts
-from topology_recovery.assets.behavior.sequences import behavior_variables, read_variables
+from topology_recovery.assets.behavior.inputs import declared_inputs
+from topology_recovery.assets.behavior.sequences import behavior_variables
 from topology_recovery.assets.behavior.stages import stages
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
@@ -61,13 +62,13 @@ TRIGGER_TERMS = Table(
 )
 def stage_transitions(step: Step) -> Result:
     """Transition rates, and the variables and words that change most at each transition."""
-    from topology_recovery.behavior.flows import transition_rates
-    from topology_recovery.behavior.triggers import term_triggers, variable_triggers
+    from topology_recovery.behavior.steps.patterns import count_transitions, measure_triggers
+    from topology_recovery.behavior.triggers import term_triggers
 
-    staged = step.read(stages)
+    inputs = declared_inputs(step)
     tables: dict[Table, Rows] = {
-        STAGE_TRANSITIONS: transition_rates(staged, step.read(behavior_groups)),
-        TRIGGER_VARIABLES: variable_triggers(staged, *read_variables(step)),
+        STAGE_TRANSITIONS: count_transitions(inputs),
+        TRIGGER_VARIABLES: measure_triggers(inputs),
     }
     own = """FROM behavior_posts AS b JOIN raw_posts USING (kind, post_id)
              WHERE role = 'own' AND text NOT NULL"""
@@ -75,5 +76,5 @@ def stage_transitions(step: Step) -> Result:
         posts = step.stream(
             step.sql(f"SELECT b.user_id, window_index, text {own}"), "Counting words"
         )
-        tables[TRIGGER_TERMS] = term_triggers(staged, posts)
+        tables[TRIGGER_TERMS] = term_triggers(inputs.table("stages"), posts)
     return Result(tables)

@@ -1,5 +1,8 @@
 """Aligning a stage's segments to five positions by weighted derivative DTW (section IV-B1)."""
 
+from math import ceil
+from operator import itemgetter
+
 import numpy as np
 from numba import njit
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -54,7 +57,7 @@ def representatives(segments: list[np.ndarray]) -> np.ndarray:
     exact = [segment for segment in segments if len(segment) == LENGTH]
     pool = exact or [segment[[row for row, _ in stretch(len(segment))]] for segment in segments]
     flat = np.array(pool).reshape(len(pool), -1)
-    flat = flat[np.lexsort(flat.T)][:: -(-len(pool) // _MOST_CANDIDATES)]
+    flat = flat[np.lexsort(flat.T)][:: ceil(len(pool) / _MOST_CANDIDATES)]
     if len(flat) > REPRESENTATIVES:
         cluster = fcluster(linkage(flat, "ward"), REPRESENTATIVES, "maxclust")
         members = [flat[cluster == number] for number in np.unique(cluster)]
@@ -67,4 +70,5 @@ def align(segment: np.ndarray, targets: np.ndarray) -> list[tuple[int, int]]:
     derivative is stretched evenly."""
     if len(segment) < 3:
         return stretch(len(segment))
-    return min((wddtw(segment, target) for target in targets), key=lambda found: found[0])[1]
+    _, path = min((wddtw(segment, target) for target in targets), key=itemgetter(0))
+    return path

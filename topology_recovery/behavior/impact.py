@@ -21,27 +21,27 @@ class Sides(NamedTuple):
 
 def decompose(stages: Pattern, frequent: Collection[Pattern]) -> list[Pattern]:
     """Frequent patterns from left to right, the longest match first. Other stages are skipped."""
-    found, at = [], 0
+    parts, at = [], 0
     while at < len(stages):
         end = at
         # Every prefix of a frequent pattern is frequent, so a match can grow stage by stage.
         while end < len(stages) and stages[at : end + 1] in frequent:
             end += 1
         if end > at:
-            found.append(stages[at:end])
+            parts.append(stages[at:end])
         at = max(end, at + 1)
-    return found
+    return parts
 
 
 def occurrences(stages: Pattern, frequent: Collection[Pattern]) -> list[tuple[int, int]]:
     """Where each frequent pattern starts and ends in a sequence, overlaps included."""
-    found = []
+    spans = []
     for start in range(len(stages)):
         end = start + 1
         while end <= len(stages) and stages[start:end] in frequent:
-            found.append((start, end))
+            spans.append((start, end))
             end += 1
-    return found
+    return spans
 
 
 def all_sides(sequences: Sequence[Pattern], patterns: Sequence[Pattern]) -> list[Sides]:
@@ -64,7 +64,7 @@ def all_sides(sequences: Sequence[Pattern], patterns: Sequence[Pattern]) -> list
     counts = sparse.csr_array(
         (np.ones(len(part)), (stretch, part)), (len(decompositions), len(column))
     )
-    tables = (np.array(found, int).reshape(-1, 4).T for found in rows)
+    tables = (np.array(stretches, int).reshape(-1, 4).T for stretches in rows)
     return [
         Sides(user, latter > 0, length, counts[number]) for user, latter, length, number in tables
     ]

@@ -1,8 +1,9 @@
 """Frequent stage patterns and their positivity (section IV-B2)."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -53,10 +54,12 @@ class Comparison:
                 for name, n in sizes.items()
                 if n < SMALLEST_GROUP
             ]
-            hint = " Recovery shows only in files that hold other communities too."
+            hint = ""
+            if sizes["recovery"] < SMALLEST_GROUP:
+                hint = " Recovery shows only in files that hold other communities too."
             raise NotEnoughData(
                 f"Patterns need {SMALLEST_GROUP} users in both the recovery and the deterioration "
-                f"group ({'; '.join(small)}).{hint * (sizes['recovery'] < SMALLEST_GROUP)}"
+                f"group ({'; '.join(small)}).{hint}"
             )
         users = (
             stages.sort("user_id", "first_window")
@@ -81,17 +84,12 @@ class Comparison:
 
     def frequent(self, min_support: float) -> list[Pattern]:
         """Runs that at least this share of either group has, counting a user once."""
-        found = set()
-        for side in (True, False):
-            members = [
-                s for s, r in zip(self.sequences, self.in_recovery, strict=True) if r == side
-            ]
-            counts: dict[Pattern, int] = defaultdict(int)
-            for stages in members:
-                for run in _runs(stages):
-                    counts[run] += 1
-            found |= {run for run, count in counts.items() if count / len(members) >= min_support}
-        return sorted(found, key=lambda pattern: (len(pattern), pattern))
+        patterns = set()
+        for in_group in (self.in_recovery, ~self.in_recovery):
+            members = list(compress(self.sequences, in_group))
+            counts = Counter(run for stages in members for run in _runs(stages))
+            patterns |= {run for run, n in counts.items() if n / len(members) >= min_support}
+        return sorted(patterns, key=lambda pattern: (len(pattern), pattern))
 
     def positivity(self, has: np.ndarray) -> np.ndarray:
         """w(p) = f_r(p) - f_d(p)."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import groupby
+from math import ceil
 
 from topology_recovery.errors import NotEnoughData
 
@@ -105,4 +106,4 @@ class Period:
     def windows(self, window_days: int) -> range:
         """Whole, observed windows only: a short one would look like a fall in activity."""
         first, last = ((end - self.start).days for end in self.observed or (self.start, self.end))
-        return range(-(-first // window_days), last // window_days)
+        return range(ceil(first / window_days), last // window_days)

@@ -7,19 +7,20 @@ from topology_recovery.behavior.alignment import align, representatives
 from topology_recovery.behavior.scaling import fit_scaler, standardize
 from topology_recovery.behavior.variables import KEYS
 
-DEPRESSION_LEVELS = ("none", "moderate", "severe")
-STATUS_THIRDS = ("low", "middle", "high")
-UNOBSERVED = "unobserved"
+
+def level_names(status: str) -> list[str]:
+    levels = ("none", "moderate", "severe") if status == "depression" else ("low", "middle", "high")
+    return [*levels, "unobserved"]
 
 
 def status_levels(values: pl.Series) -> pl.Series:
     """Depression as its nearest level. Another status has no known scale, so it goes by thirds."""
     if values.name == "depression":
-        names, cuts = DEPRESSION_LEVELS, np.array([1.5, 2.5])
+        cuts = np.array([1.5, 2.5])
     else:
-        names, cuts = STATUS_THIRDS, np.quantile(values.drop_nulls(), [1 / 3, 2 / 3])
+        cuts = np.quantile(values.drop_nulls(), [1 / 3, 2 / 3])
     level = np.where(values.is_null(), 3, np.digitize(values.fill_null(0), cuts))
-    return pl.Series([*names, UNOBSERVED])[level]
+    return pl.Series(level_names(values.name))[level]
 
 
 def with_stages(windows: pl.DataFrame, stages: pl.DataFrame) -> pl.DataFrame:

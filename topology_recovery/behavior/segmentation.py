@@ -86,17 +86,16 @@ def _search(
     bounds = [at for at in range(len(sums)) if fixed[at]]
     costs = np.zeros((len(sums), len(sums)))
     for _break in range(breaks):
-        chosen, place, most = -1, -1, least_gain
+        segment, place, most = -1, -1, least_gain
         for index in range(len(bounds) - 1):
             at, gain = _best_split(sums, products, bounds[index], bounds[index + 1], lam, costs)
             if at >= 0 and gain > most + 1e-9:
-                chosen, place, most = index, at, gain
-        if chosen < 0:
+                segment, place, most = index, at, gain
+        if segment < 0:
             break
-        bounds.insert(chosen + 1, place)
-        for _sweep in range(
-            len(sums)
-        ):  # far more sweeps than it ever takes for the breaks to settle
+        bounds.insert(segment + 1, place)
+        # Far more sweeps than it ever takes for the breaks to settle.
+        for _sweep in range(len(sums)):
             moved = False
             for index in range(1, len(bounds) - 1):
                 if fixed[bounds[index]]:

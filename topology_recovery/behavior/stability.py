@@ -7,11 +7,8 @@ import polars as pl
 from sklearn.metrics.pairwise import cosine_similarity
 
 from topology_recovery.behavior.merging import members, merged_centers
-from topology_recovery.behavior.stages import Segmenter, stage_vectors
-from topology_recovery.behavior.types import present_sides, standardized_rows
 from topology_recovery.clustering import assign, k_means
 from topology_recovery.errors import NotEnoughData
-from topology_recovery.fits import Arrays
 
 RESAMPLES = 20
 SAMPLED_ROWS = 10_000
@@ -62,6 +59,7 @@ def cluster_stability(
         both = np.bincount(original * k + again, minlength=k * k).reshape(k, k)
         overlaps.append([_best_overlap(both, own) for own in remaining.values()])
     centers = merged_centers(centroids, np.bincount(original, minlength=k)[:, None], numbers)
+    # Lowering the diagonal below -1 keeps a cluster from being the most like itself.
     similarity = cosine_similarity([*centers.values()]) - 3 * np.eye(len(centers))
     labels = [labels[number - 1] for number in remaining]
     table = pl.DataFrame(
@@ -74,23 +72,3 @@ def cluster_stability(
     )
     # When all are merged into one, there is no other to be like.
     return table.with_columns(pl.when(pl.len() > 1).then(pl.col("most_similar", "similarity")))
-
-
-def stability_table(
-    method: Segmenter, type_fit: Arrays, stage_fit: Arrays, seed: int
-) -> pl.DataFrame:
-    """`cluster_stability` of each side's types and of the stages, as these fits merge them."""
-    tables = {}
-    for side in present_sides(method.chosen):
-        windows = method.variables.filter(~side.is_empty(method.variables, method.chosen))
-        rows = standardized_rows(windows, method.chosen, side, type_fit)
-        centroids, numbers = type_fit[f"{side.name}_centroids"], type_fit[f"{side.name}_numbers"]
-        labels = [side.label(rank + 1) for rank in range(len(centroids))]
-        users = windows["user_id"].to_numpy()
-        tables[side.name] = cluster_stability(rows, users, centroids, labels, seed, numbers)
-    segments, gaussians = method.segments(stage_fit["noise"])
-    rows, users = stage_vectors(gaussians, stage_fit), segments["user_id"].to_numpy()
-    centroids, numbers = stage_fit["centroids"], stage_fit["numbers"]
-    labels = [str(number + 1) for number in range(len(centroids))]
-    tables["stages"] = cluster_stability(rows, users, centroids, labels, seed, numbers)
-    return pl.concat(table.with_columns(clustering=pl.lit(name)) for name, table in tables.items())

@@ -25,29 +25,25 @@ class Segmenter:
     """A method with its inputs: `variables` sorted by user and window, and the fitted types."""
 
     variables: pl.DataFrame
-    chosen: VariableSet
+    variable_set: VariableSet
     types: Arrays
     method: str = "descriptive"
     windows_per_break: int = 5
-    _found: dict[bytes, tuple[pl.DataFrame, np.ndarray]] = field(default_factory=dict, init=False)
+    # The segments under each noise scale. Only segmenters that would cut alike may share them.
+    cache: dict[bytes, tuple[pl.DataFrame, np.ndarray]] = field(default_factory=dict)
 
-    def with_types(self, types: Arrays) -> "Segmenter":
-        """Only the paper's method reads the types, so the other keeps the segments it has found."""
-        changed = replace(self, types=types)
-        if self.method != "paper":
-            changed._found.update(self._found)
-        return changed
+    def with_variables(self, variables: pl.DataFrame) -> "Segmenter":
+        return replace(self, variables=variables, cache={})
 
     def observed(self) -> np.ndarray:
-        return variable_matrix(self.variables, self.chosen.all, bool(self.types["log_counts"]))
+        log_counts = bool(self.types["log_counts"])
+        return variable_matrix(self.variables, self.variable_set.all, log_counts)
 
     def events(self) -> np.ndarray:
         """The paper's input: status, and each type's rank."""
-        ranks = [
-            type_ranks(self.variables, self.chosen, s, self.types)
-            for s in present_sides(self.chosen)
-        ]
-        return np.column_stack([self.variables[self.chosen.status].to_numpy(), *ranks])
+        sides = present_sides(self.variable_set)
+        ranks = [type_ranks(self.variables, side, self.types) for side in sides]
+        return np.column_stack([self.variables[self.variable_set.status].to_numpy(), *ranks])
 
     def by_user(self, rows: np.ndarray) -> list[np.ndarray]:
         return np.split(rows, np.flatnonzero(self.variables["user_id"].is_first_distinct())[1:])
@@ -62,9 +58,9 @@ class Segmenter:
     def segments(self, noise: np.ndarray) -> tuple[pl.DataFrame, np.ndarray]:
         """Each segment's windows and whether the break before it is `supported`; and its
         Gaussian (segments, 2, inputs): the mean and variance of what was observed in it."""
-        if (key := noise.tobytes()) not in self._found:
-            self._found[key] = self._segment(self.observed() / noise)
-        return self._found[key]
+        if (key := noise.tobytes()) not in self.cache:
+            self.cache[key] = self._segment(self.observed() / noise)
+        return self.cache[key]
 
     def _segment(self, scaled: np.ndarray) -> tuple[pl.DataFrame, np.ndarray]:
         inputs = self.events() if self.method == "paper" else scaled
@@ -133,11 +129,10 @@ def fit_stages(
     }
     fit["numbers"] = np.arange(k + 1)  # what each stage is merged into
     vectors = stage_vectors(gaussians, fit)
+    start = earlier["centroids"] if earlier else None
+    centroids = k_means(vectors, k, seed, "segments", earlier=start)
     if earlier:
-        return fit | {
-            "centroids": k_means(vectors, k, seed, "segments", earlier=earlier["centroids"])
-        }
-    centroids = k_means(vectors, k, seed, "segments")
+        return fit | {"centroids": centroids}
     positivity = np.zeros(k)
     if can_compare(groups):
         visits = segments.select("user_id", stage=assign(vectors, centroids)).unique()
@@ -149,10 +144,8 @@ def fit_stages(
 
 
 def with_stage_merges(fit: Arrays, merges: Sequence[Sequence[int]]) -> Arrays:
-    return {
-        **fit,
-        "numbers": merged_numbers(len(fit["centroids"]), merges, "behavior.merge_stages"),
-    }
+    numbers = merged_numbers(len(fit["centroids"]), merges, "behavior.merge_stages")
+    return {**fit, "numbers": numbers}
 
 
 def assign_stages(segments: pl.DataFrame, gaussians: np.ndarray, fit: Arrays) -> pl.DataFrame:

@@ -12,17 +12,8 @@ WINDOWS_EACH_SIDE = 2  # the shortest segment, so no window of a third stage is 
 TERM_USERS = 20
 TERMS_KEPT = 10
 _MOVE = ["from_stage", "to_stage"]
-_NO_TERMS = [
-    *ENGLISH_STOP_WORDS,
-    "don't",
-    "it's",
-    "i'm",
-    "i've",
-    "can't",
-    "that's",
-    "didn't",
-    "just",
-]
+_CONTRACTIONS = ("don't", "it's", "i'm", "i've", "can't", "that's", "didn't")
+_STOP_WORDS = [*ENGLISH_STOP_WORDS, *_CONTRACTIONS, "just"]
 
 
 def _around_breaks(stages: pl.DataFrame) -> pl.DataFrame:
@@ -42,13 +33,12 @@ def _around_breaks(stages: pl.DataFrame) -> pl.DataFrame:
 
 
 def variable_triggers(
-    stages: pl.DataFrame, variables: pl.DataFrame, chosen: VariableSet
+    stages: pl.DataFrame, variables: pl.DataFrame, variable_set: VariableSet
 ) -> pl.DataFrame:
     """Each variable's mean change across a transition, in standard deviations of all windows,
     with a 95% interval over users. The largest change comes first."""
-    scaled = variables.select(*KEYS, pl.col(chosen.all) / pl.col(chosen.all).sort().std()).fill_nan(
-        None
-    )
+    columns = pl.col(variable_set.all)
+    scaled = variables.select(*KEYS, columns / columns.sort().std()).fill_nan(None)
     value, after, change = pl.col("value"), pl.col("after"), pl.col("change").sort()
     error = 1.96 * change.std() / pl.len().sqrt()
     return (
@@ -85,7 +75,7 @@ def term_triggers(stages: pl.DataFrame, posts: Iterable[pl.DataFrame]) -> pl.Dat
         batch.join(windows, KEYS)
         .select("user_id", *_MOVE, "after", term=words)
         .explode("term")
-        .filter(~pl.col("term").is_in(_NO_TERMS))
+        .filter(~pl.col("term").is_in(_STOP_WORDS))
         .unique()
         for batch in posts
     ).unique()

@@ -62,17 +62,17 @@ class VariableSet:
         if status not in present:
             raise NotEnoughData(f"No window has a value of {status}.")
 
-        def side(chosen: Sequence[str] | None, default: Sequence[str]) -> tuple[str, ...]:
-            wanted = [name for name in default if name not in named] if chosen is None else chosen
+        def side(given: Sequence[str] | None, default: Sequence[str]) -> tuple[str, ...]:
+            wanted = [name for name in default if name not in named] if given is None else given
             return tuple(name for name in wanted if name in present)
 
-        chosen = cls(status, side(proactive, PROACTIVE), side(reactive, REACTIVE))
-        if not chosen.proactive and not chosen.reactive:
+        variable_set = cls(status, side(proactive, PROACTIVE), side(reactive, REACTIVE))
+        if not variable_set.proactive and not variable_set.reactive:
             raise StudyError(
                 "There is no proactive or reactive variable with values. Name your columns in "
                 "behavior.proactive and behavior.reactive."
             )
-        return chosen
+        return variable_set
 
     @property
     def all(self) -> tuple[str, ...]:

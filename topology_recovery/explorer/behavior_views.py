@@ -6,14 +6,8 @@ from typing import Any
 import polars as pl
 
 from topology_recovery.behavior.patterns import parse_pattern
-from topology_recovery.behavior.profiles import (
-    DEPRESSION_LEVELS,
-    STATUS_THIRDS,
-    UNOBSERVED,
-    status_levels,
-    with_stages,
-)
-from topology_recovery.behavior.types import present_sides
+from topology_recovery.behavior.profiles import level_names, status_levels, with_stages
+from topology_recovery.behavior.types import Side, present_sides
 from topology_recovery.behavior.variables import KEYS
 from topology_recovery.errors import NotEnoughData
 from topology_recovery.explorer.live import CHOICES, Analysis
@@ -40,9 +34,8 @@ def _distribution(windows: pl.DataFrame, name: str) -> dict[str, Any]:
     }
 
 
-def _side(
-    analysis: Analysis, windows: pl.DataFrame, name: str, columns: tuple[str, ...]
-) -> dict[str, Any]:
+def _side(analysis: Analysis, windows: pl.DataFrame, side: Side) -> dict[str, Any]:
+    name, columns = side.name, side.columns
     boxes = windows.group_by(f"{name}_type").agg(
         pl.concat_list(pl.col(column).quantile(q, "linear") for q in BOX).alias(column)
         for column in columns
@@ -62,7 +55,7 @@ def _side(
 
 def _stages(analysis: Analysis, windows: pl.DataFrame) -> list[dict[str, Any]]:
     """The most positive first. A link is a status level and types that often share a window."""
-    status = status_levels(windows[analysis.base.method.chosen.status])
+    status = status_levels(windows[analysis.base.variable_set.status])
     links = (
         windows.group_by("stage", status.alias("status"), "proactive_type", "reactive_type")
         .len()
@@ -104,19 +97,18 @@ def group_flows(analysis: Analysis) -> pl.DataFrame:
 
 def _patterns(analysis: Analysis) -> dict[str, Any]:
     try:
-        if analysis.is_released and (
-            reason := analysis.base.release.asset("patterns")["shortfall"]
-        ):
-            raise NotEnoughData(reason)
+        shortfall = analysis.base.release.asset("patterns")["shortfall"]
+        if analysis.is_released and shortfall:
+            raise NotEnoughData(shortfall)
         return {"patterns": analysis.table("patterns").to_dicts()}
     except NotEnoughData as error:
         return {"patterns": [], "no_patterns": str(error)}
 
 
 def overview(analysis: Analysis) -> dict[str, Any]:
-    method, chosen = analysis.base.method, analysis.base.method.chosen
+    variables, variable_set = analysis.base.variables, analysis.base.variable_set
     types = analysis.table("behavior_sequences").select("proactive_type", "reactive_type")
-    windows = with_stages(method.variables.hstack(types), analysis.table("stages"))
+    windows = with_stages(variables.hstack(types), analysis.table("stages"))
     choice = {name: getattr(analysis.settings, name) for name in CHOICES}
     stability = analysis.table("cluster_stability").select("cluster", "stability").rows()
     return {
@@ -126,14 +118,9 @@ def overview(analysis: Analysis) -> dict[str, Any]:
         "groups": dict(
             analysis.base.groups["group"].value_counts().sort("group", descending=True).rows()
         ),
-        "status": _distribution(windows, chosen.status),
-        "levels": [
-            *(DEPRESSION_LEVELS if chosen.status == "depression" else STATUS_THIRDS),
-            UNOBSERVED,
-        ],
-        "sides": [
-            _side(analysis, windows, s.name, s.columns(chosen)) for s in present_sides(chosen)
-        ],
+        "status": _distribution(windows, variable_set.status),
+        "levels": level_names(variable_set.status),
+        "sides": [_side(analysis, windows, side) for side in present_sides(variable_set)],
         "stages": _stages(analysis, windows),
         "stage_diagnostics": analysis.table("stage_diagnostics").to_dicts(),
         "stability": dict(stability) if analysis.is_released else {},
@@ -160,9 +147,7 @@ def people_with(analysis: Analysis, pattern: str) -> dict[str, Any]:
 def person_windows(analysis: Analysis, user_id: str) -> pl.DataFrame:
     own = pl.col("user_id") == user_id
     types = analysis.table("behavior_sequences").filter(own).select(*KEYS, "^.*active_type$")
-    variables = analysis.base.method.variables.filter(own).select(
-        *KEYS, *analysis.base.method.chosen.all
-    )
+    variables = analysis.base.variables.filter(own).select(*KEYS, *analysis.base.variable_set.all)
     return with_stages(
         variables.join(types, KEYS, maintain_order="left"), analysis.table("stages").filter(own)
     )

@@ -1,30 +1,21 @@
-"""The behaviour analysis under other clusters, by the functions that the assets call."""
+"""The behaviour analysis under other clusters, by the steps that the assets call."""
 
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import polars as pl
 
-from topology_recovery.behavior.flows import pattern_flows, transition_rates
-from topology_recovery.behavior.pattern_checks import impact_intervals
-from topology_recovery.behavior.patterns import (
-    Comparison,
-    can_compare,
-    mine_patterns,
-    parse_pattern,
-)
-from topology_recovery.behavior.profiles import stage_profiles
-from topology_recovery.behavior.stage_tables import describe_stages, fit_described_stages
-from topology_recovery.behavior.stages import Segmenter, stage_vectors, with_stage_merges
-from topology_recovery.behavior.triggers import variable_triggers
-from topology_recovery.behavior.type_tables import describe_types
-from topology_recovery.behavior.types import behavior_sequences, fit_types, with_merges
-from topology_recovery.clustering import diagnostics
+from topology_recovery.behavior.patterns import can_compare
+from topology_recovery.behavior.steps.catalog import TABLE_STEPS, TableStep
+from topology_recovery.behavior.steps.inputs import variables_of
+from topology_recovery.behavior.steps.patterns import compare_groups, frequent_patterns
+from topology_recovery.behavior.steps.stages import fit_stage_clusters
+from topology_recovery.behavior.steps.types import fit_type_clusters
 from topology_recovery.errors import NotEnoughData, StudyError
 from topology_recovery.fits import Arrays
+from topology_recovery.release.behavior_inputs import released_inputs
 from topology_recovery.release.reader import Release
-from topology_recovery.release.segmenter import released_segmenter
 from topology_recovery.settings import Behavior
 from topology_recovery.settings_file import parse_settings
 
@@ -37,11 +28,10 @@ class Behaviors:
     def __init__(self, release: Release) -> None:
         if reason := release.asset("stages")["shortfall"]:
             raise NotEnoughData(reason)
-        self.release, self.seed = release, release.manifest["settings"]["study"]["seed"]
+        self.release, self.inputs = release, released_inputs(release)
         self.settings = Behavior(**release.manifest["settings"]["behavior"])
-        self.groups = release.table("behavior_groups")
-        self.method = released_segmenter(release, "stages")
-        self.stage_fit = release.fit("stages")
+        self.groups = self.inputs.table("behavior_groups")
+        self.variables, self.variable_set = variables_of(self.inputs)
         self._analysis = lru_cache(16)(
             lambda text: Analysis(self, Behavior.model_validate_json(text))
         )
@@ -53,116 +43,67 @@ class Behaviors:
         return self._analysis(parse_settings(values, "the choice").behavior.model_dump_json())
 
 
-@dataclass(frozen=True)
 class Analysis:
     """Under the release's own settings its tables are read. Under others they are computed, and
     equal what a run with those settings would store."""
 
-    base: Behaviors
-    settings: Behavior
-
-    @property
-    def is_released(self) -> bool:
-        return self.settings == self.base.settings
+    def __init__(self, base: Behaviors, settings: Behavior) -> None:
+        self.base, self.settings = base, settings
+        self.is_released = settings == base.settings
+        changed = {n for n in CHOICES if getattr(settings, n) != getattr(base.settings, n)}
+        has_new_types = bool(changed & {"proactive_types", "reactive_types"})
+        # Only the paper's segmentation reads the types.
+        has_new_segments = settings.segmentation == "paper" and (
+            has_new_types or "merge_types" in changed
+        )
+        self._refits = {
+            "behavior_types": has_new_types,
+            "stages": has_new_types or has_new_segments or "stages" in changed,
+        }
+        self._steps = {} if self.is_released else _live_steps(base.release, has_new_segments)
+        choice = {f"behavior.{name}": getattr(settings, name) for name in CHOICES}
+        self._inputs = replace(
+            base.inputs,
+            settings={**base.inputs.settings, **choice},
+            table=cache(self._input_table),
+            fit=cache(self._fit),
+            segment_cache={} if has_new_segments else base.inputs.segment_cache,
+        )
 
     def table(self, name: str) -> pl.DataFrame:
-        if self.is_released or name not in _LIVE:
-            return self.base.release.table(name)
-        computed: pl.DataFrame = getattr(self, f"_{name}")
-        return computed
+        return self._inputs.table(name) if name in self._steps else self.base.release.table(name)
 
     @cached_property
-    def comparison(self) -> Comparison:
-        return Comparison.of(self.table("stages"), self.base.groups)
-
-    @property
     def stage_positivity(self) -> dict[int, float]:
         """Of every stage, frequent or not. Empty without two groups to compare."""
         if not can_compare(self.base.groups):
             return {}
         stages = self.table("stage_summaries")["stage"].unique().to_list()
-        found = self.comparison.positivity(self.comparison.holders([(stage,) for stage in stages]))
-        return dict(zip(stages, found.tolist(), strict=True))
+        comparison = compare_groups(self._inputs)
+        positivity = comparison.positivity(comparison.holders([(stage,) for stage in stages]))
+        return dict(zip(stages, positivity.tolist(), strict=True))
 
-    def changed(self, *names: str) -> bool:
-        return any(getattr(self.settings, n) != getattr(self.base.settings, n) for n in names)
+    def _input_table(self, name: str) -> pl.DataFrame:
+        if name in self._steps:
+            return self._steps[name](self._inputs)
+        return self.base.inputs.table(name)
 
-    @cached_property
-    def method(self) -> Segmenter:
-        base, wanted = self.base.method, self.settings
-        types = base.types
-        if self.changed("proactive_types", "reactive_types"):
-            k = {"proactive": wanted.proactive_types, "reactive": wanted.reactive_types}
-            types = fit_types(base.variables, base.chosen, k, wanted.log_counts, self.base.seed)
-        if base.method != "paper":
-            base.segments(self.base.stage_fit["noise"])  # found once, for every choice
-        return base.with_types(with_merges(types, wanted.merge_types))
-
-    @cached_property
-    def stage_fit(self) -> Arrays:
-        fit: Arrays = self.base.stage_fit
-        reads_merges = self.method.method == "paper" and self.changed("merge_types")
-        if reads_merges or self.changed("proactive_types", "reactive_types", "stages"):
-            k, base = self.settings.stages, self.base
-            fit = fit_described_stages(self.method, self.method.noise(), base.groups, k, base.seed)
-        return with_stage_merges(fit, self.settings.merge_stages)
-
-    @cached_property
-    def _behavior_types(self) -> pl.DataFrame:
-        return describe_types(self.method.variables, self.method.chosen, self.method.types)
-
-    @cached_property
-    def _behavior_sequences(self) -> pl.DataFrame:
-        return behavior_sequences(self.method.variables, self.method.chosen, self.method.types)
-
-    @cached_property
-    def _stages(self) -> pl.DataFrame:
-        return self.method.stages(self.stage_fit).cast({"stage": pl.Int32})
-
-    @cached_property
-    def _stage_summaries(self) -> pl.DataFrame:
-        return describe_stages(self.method, self._stages, self.stage_fit)
-
-    @cached_property
-    def _stage_diagnostics(self) -> pl.DataFrame:
-        if self.method.method != "paper" or not self.changed(
-            "proactive_types", "reactive_types", "merge_types"
-        ):
-            return self.base.release.table("stage_diagnostics")
-        _, gaussians = self.method.segments(self.stage_fit["noise"])
-        return diagnostics(stage_vectors(gaussians, self.stage_fit), "stages", self.base.seed)
-
-    @cached_property
-    def _stage_profiles(self) -> pl.DataFrame:
-        events, status = self.method.events(), self.method.chosen.status
-        return stage_profiles(self._behavior_sequences, events, self._stages, status)
-
-    @cached_property
-    def _patterns(self) -> pl.DataFrame:
-        found = mine_patterns(self.comparison, self.settings.min_support)
-        runs = [parse_pattern(name) for name in found["pattern"]]
-        return found.hstack(impact_intervals(self.comparison, runs, self.base.seed).fill_nan(None))
-
-    @cached_property
-    def _pattern_flows(self) -> pl.DataFrame:
-        return pattern_flows(self.comparison, [parse_pattern(p) for p in self._patterns["pattern"]])
-
-    @cached_property
-    def _stage_transitions(self) -> pl.DataFrame:
-        return transition_rates(self._stages, self.base.groups)
-
-    @cached_property
-    def _trigger_variables(self) -> pl.DataFrame:
-        return variable_triggers(self._stages, self.method.variables, self.method.chosen)
-
-    @cached_property
-    def _trigger_terms(self) -> pl.DataFrame:
-        """Words need the posts, which a release does not have."""
-        return self.base.release.table("trigger_terms").clear()
+    def _fit(self, asset: str) -> Arrays:
+        if not self._refits[asset]:
+            return self.base.inputs.fit(asset)
+        return (fit_stage_clusters if asset == "stages" else fit_type_clusters)(self._inputs)
 
 
-_LIVE = {
-    name[1:]
-    for name, value in vars(Analysis).items()
-    if name[0] == "_" and isinstance(value, cached_property)
-}
+def _live_steps(release: Release, has_new_segments: bool) -> dict[str, TableStep]:
+    """The tables to compute under another choice. The others are read from the release."""
+    steps = {name: step for tables in TABLE_STEPS.values() for name, step in tables.items()}
+    # The checks of patterns and clusters are too slow to wait for.
+    steps["patterns"] = frequent_patterns
+    del steps["cluster_stability"]
+    # Words need the posts, which a release does not have.
+    steps["trigger_terms"] = lambda _: release.table("trigger_terms").clear()
+    # Diagnostics try every k, so they change only with the rows that are clustered.
+    del steps["type_diagnostics"]
+    if not has_new_segments:
+        del steps["stage_diagnostics"]
+    return steps
