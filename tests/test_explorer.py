@@ -62,18 +62,20 @@ def test_a_bad_request_gets_a_reason(demo, route):
     assert response.status_code == 400 and response.json()["detail"]
 
 
-@pytest.mark.parametrize("preset", ["default", "paper"])
-def test_a_live_choice_equals_a_run_with_the_pasted_settings(study, preset):
+@pytest.mark.parametrize(
+    ("preset", "types"),
+    [
+        ("default", {"proactive_types": 4, "merge_types": [["r1", "r2"]]}),
+        ("paper", {"proactive_types": 4, "merge_types": [["r1", "r2"]]}),
+        ("paper", {}),  # the released segments then still hold
+    ],
+)
+def test_a_live_choice_equals_a_run_with_the_pasted_settings(study, preset, types):
     write_variables(study.folder / "v.csv")
     configure(study, preset=preset, behavior={"variables": "v.csv"})
     first = refresh(study)
     checksum = file_checksum(first / "results.duckdb")
-    choice = {
-        "proactive_types": 4,
-        "stages": 4,
-        "merge_types": [["r1", "r2"]],
-        "merge_stages": [[3, 4]],
-    }
+    choice = {"stages": 4, "merge_stages": [[3, 4]]} | types
     live = Behaviors(Library.open(first).latest()).analysis(choice)
     pasted = tomllib.loads(overview(live)["toml"])["behavior"]
     configure(study, preset=preset, behavior=pasted | {"variables": "v.csv"})
