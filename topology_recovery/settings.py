@@ -318,7 +318,7 @@ class Operations(Section):
         60, ge=0, description="How long raw/ must stay unchanged before the sensor starts a run."
     )
     retries: int = Field(
-        3, ge=0, le=10, description="Times that the daemon retries its run after a passing fault."
+        3, ge=0, le=10, description="Times that the daemon retries its run after a transient fault."
     )
     retry_seconds: int = Field(60, ge=0, description="The wait before a retry; doubled each time.")
     on_failure: list[str] = Field(

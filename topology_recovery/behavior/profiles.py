@@ -67,7 +67,8 @@ def stage_profiles(
         pl.concat([whole, aligned])
         .join(values, "row")
         .group_by(*cell, "value")
-        .agg(share=pl.sum("weight"), users=pl.n_unique("user_id"))
-        .with_columns((pl.col("share") / pl.sum("share").over(cell)).round(9))
+        # Sums are taken in a fixed order, or a share on a rounding tie would vary between runs.
+        .agg(share=pl.col("weight").sort().sum(), users=pl.n_unique("user_id"))
         .sort(*cell, "value")
+        .with_columns((pl.col("share") / pl.sum("share").over(cell)).round(9))
     )
