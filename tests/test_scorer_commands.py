@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 import transformers
-from helpers import cli, configure, query, records, refresh
+from helpers import cli, comment, configure, query, records, refresh, write_dump
 
 from topology_recovery.cli.scorer_commands import evaluate
 from topology_recovery.errors import StudyError
@@ -135,3 +135,16 @@ def test_a_head_learns_from_a_teacher(study, monkeypatch):
     card = Head.load(study.folder / "head.npz").card
     assert card["quality"]["value"] > 0.95 and card["credit"] == "Model-labelled by teacher"
     assert "synthetic" in card["data"]
+
+
+def test_a_head_learns_from_no_bot_be_it_named_as_one_or_listed(study, monkeypatch):
+    configure(study, scorers={"toxicity": {"models": ["teacher"], "labels": {"toxic": 1}}})
+    authors = ["ann", "[deleted]", "AutoModerator", "Listed"]
+    posts = [comment(f"c{n}", author, body=f"Post {n}.") for n, author in enumerate(authors)]
+    write_dump(study.raw / "a.json", posts)
+    study.bots_file.write_text("u/listed\n")
+    taught = []
+    monkeypatch.setattr(Scoring, "scores", lambda _, __, texts: np.zeros(len(texts)))
+    monkeypatch.setattr(Scoring, "train", lambda _, texts, *rest: taught.extend(texts))
+    distill(Scoring.of(study.folder), "toxicity", study.folder / "head.npz", 300)
+    assert sorted(taught) == ["Post 0.", "Post 1."]

@@ -5,7 +5,12 @@ import polars as pl
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
 from topology_recovery.assets.ingest.input_loss import refuse_lost_users
-from topology_recovery.assets.ingest.lists import exclusions, listed_bots, unmatched_consent
+from topology_recovery.assets.ingest.lists import (
+    exclusions,
+    is_bot_sql,
+    listed_bots,
+    unmatched_consent,
+)
 from topology_recovery.assets.ingest.posts import raw_posts
 from topology_recovery.behavior.groups import GROUPS, assign_groups, destinations
 from topology_recovery.behavior.period import Period, busiest_stretch, empty_months
@@ -77,9 +82,12 @@ READY_MADE = Result(notes={"not needed": "The variables are ready-made."})
 
 def variable_names(step: Step) -> tuple[str, list[str] | None, list[str] | None]:
     """The status, proactive and reactive settings, spelled as columns are."""
-    chosen = step.settings.behavior
-    sides = [s and [column_name(name) for name in s] for s in (chosen.proactive, chosen.reactive)]
-    return column_name(chosen.status), sides[0], sides[1]
+    behavior = step.settings.behavior
+    proactive, reactive = (
+        None if names is None else [column_name(name) for name in names]
+        for names in (behavior.proactive, behavior.reactive)
+    )
+    return column_name(behavior.status), proactive, reactive
 
 
 def variables_checksum(workspace: Workspace) -> str | None:
@@ -125,15 +133,15 @@ def read_period(step: Step) -> Period:
 )
 def behavior_period(step: Step) -> Result:
     """By default the latest twelve complete months, so it moves as months are added."""
-    chosen = step.settings.behavior
-    if chosen.variables:
+    behavior = step.settings.behavior
+    if behavior.variables:
         return READY_MADE
     step.require(raw_posts)
     extent = "SELECT min(created_at), max(created_at), count(*) FROM raw_posts"
-    if chosen.year:
-        period = Period.of_year(chosen.year)
-    elif chosen.start and chosen.end:
-        period = Period.of_days(chosen.start, chosen.end)
+    if behavior.year:
+        period = Period.of_year(behavior.year)
+    elif behavior.start and behavior.end:
+        period = Period.of_days(behavior.start, behavior.end)
     else:
         by_month = step.query(f"{extent} GROUP BY month ORDER BY 1").rows()
         period = Period.latest(*busiest_stretch(by_month))
@@ -146,8 +154,10 @@ def behavior_period(step: Step) -> Result:
     first, last = period.covered(months[0][0], months[-1][1]).observed or (period.start, period.end)
     names = [column.name for column in BEHAVIOR_PERIOD.columns]
     gaps = ", ".join(f"{month:%Y-%m}" for month in empty_months([month[0] for month in months]))
-    holed = f"The files hold no post from {gaps}, which will look like silence. Add those months."
-    partly = (
+    gaps_warning = (
+        f"The files hold no post from {gaps}, which will look like silence. Add those months."
+    )
+    coverage_warning = (
         f"The files cover only {first:%Y-%m} to {months[-1][1]:%Y-%m} of the behaviour period, or "
         "part of that. Windows outside it are left out, and groups may change as posts are added."
     )
@@ -158,8 +168,8 @@ def behavior_period(step: Step) -> Result:
             )
         },
         warnings={
-            "covered": partly if (first, last) != (period.start, period.end) else None,
-            "no_gaps": holed if gaps else None,
+            "covered": coverage_warning if (first, last) != (period.start, period.end) else None,
+            "no_gaps": gaps_warning if gaps else None,
         },
         facts={"from": f"{period.start:%Y-%m-%d}", "before": f"{period.end:%Y-%m-%d}"},
     )
@@ -184,8 +194,8 @@ def behavior_period(step: Step) -> Result:
 )
 def behavior_groups(step: Step) -> Result:
     """Active in a support community in the first half; grouped by where they post in the second."""
-    chosen, communities = step.settings.behavior, step.settings.communities
-    if chosen.variables:
+    behavior, communities = step.settings.behavior, step.settings.communities
+    if behavior.variables:
         groups, _ = ready_made(step)
         refuse_lost_users(step.workspace, len(groups))
         checksum = step.workspace.once(variables_checksum)
@@ -198,21 +208,21 @@ def behavior_groups(step: Step) -> Result:
         )
     period = read_period(step)
     posts = step.query(
-        """WITH counted AS (
-               SELECT user_id, is_bot OR user_id IN ?::VARCHAR[] AS is_bot,
+        f"""WITH counted AS (
+               SELECT user_id, {is_bot_sql("?")} AS is_bot,
                       lower(community) AS community, created_at FROM raw_posts
                WHERE created_at >= ? AND created_at < ? AND kind IN ? AND user_id IS NOT NULL)
            FROM counted SEMI JOIN (FROM counted WHERE community IN ?::VARCHAR[]) USING (user_id)""",
         step.workspace.once(listed_bots),
         period.start,
         period.end,
-        chosen.kinds,
+        behavior.kinds,
         communities.support,
     )
     if posts.is_empty():
         raise NotEnoughData(_no_support_posts(step, period))
     groups, removed = assign_groups(
-        posts, period, communities.support, communities.crisis, chosen.min_posts_per_month
+        posts, period, communities.support, communities.crisis, behavior.min_posts_per_month
     )
     reasons = "; ".join(f"{rule}: {people(count)}" for rule, count in removed.items() if count)
     visited = destinations(posts, groups, period).filter(pl.col("users") >= SMALLEST_CELL)
@@ -260,12 +270,12 @@ def _no_support_posts(step: Step, period: Period) -> str:
 )
 def behavior_posts(step: Step) -> Result:
     """The users' own posts, other people's direct replies to them, and the posts they answered."""
-    chosen = step.settings.behavior
-    if chosen.variables:
+    behavior = step.settings.behavior
+    if behavior.variables:
         return READY_MADE
     posts = step.query(
-        """WITH linked AS (
-               SELECT user_id, is_bot OR coalesce(user_id IN ?::VARCHAR[], false) AS is_bot, kind,
+        f"""WITH linked AS (
+               SELECT user_id, {is_bot_sql("?")} AS is_bot, kind,
                       post_id, parent_kind, parent_id, created_at FROM raw_posts),
            own AS (FROM linked SEMI JOIN behavior_groups USING (user_id))
            FROM own
@@ -274,6 +284,6 @@ def behavior_posts(step: Step) -> Result:
         step.workspace.once(listed_bots),
     )
     members = step.read(behavior_groups)["user_id"]
-    links = link_posts(posts, members, read_period(step), chosen.window_days, chosen.kinds)
+    links = link_posts(posts, members, read_period(step), behavior.window_days, behavior.kinds)
     counts = dict(links["role"].value_counts().sort("role").rows())
     return Result({BEHAVIOR_POSTS: links}, facts={"posts by role": counts})

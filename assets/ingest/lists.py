@@ -27,6 +27,14 @@ def listed_bots(workspace: Workspace) -> list[str]:
     return workspace.once(bots_list).users
 
 
+def is_bot_sql(parameter: str) -> str:
+    """Whether a post's author is a bot: by their name, or by bots.txt. It is never null.
+
+    `parameter` is the query's placeholder for `listed_bots`, such as `?` or `$3`.
+    """
+    return f"(is_bot OR coalesce(user_id IN {parameter}::VARCHAR[], false))"
+
+
 def listed_as_deleted(workspace: Workspace) -> list[str]:
     return workspace.once(deleted_list).users
 

@@ -7,6 +7,7 @@ from functools import partial
 
 import polars as pl
 
+from topology_recovery.assets.ingest.lists import is_bot_sql
 from topology_recovery.digests import digest, file_checksum
 from topology_recovery.errors import TransientError
 from topology_recovery.ingest.archive import ByMembers, InCommunities, InConversation, Lookup
@@ -25,11 +26,11 @@ LOG = logging.getLogger("topology_recovery")
 LARGE_BYTES = 2**30
 MANY_COMMUNITIES = 500
 
-_MEMBERS = """
+_MEMBERS = f"""
     SELECT user_id, epoch(date_trunc('month', min(created_at)) - to_months($3))::BIGINT AS since
     FROM cache.file_posts
-    WHERE read_id IN $1::VARCHAR[] AND lower(community) IN $2::VARCHAR[] AND NOT is_bot
-      AND user_id NOT NULL AND user_id NOT IN $4::VARCHAR[]
+    WHERE read_id IN $1::VARCHAR[] AND lower(community) IN $2::VARCHAR[]
+      AND user_id NOT NULL AND NOT {is_bot_sql("$4")}
     GROUP BY user_id"""
 
 

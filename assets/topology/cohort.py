@@ -9,6 +9,7 @@ from topology_recovery.assets.framework.step import Step
 from topology_recovery.assets.ingest.lists import (
     bots_list,
     deleted_list,
+    is_bot_sql,
     listed_as_deleted,
     listed_bots,
 )
@@ -109,7 +110,7 @@ def cohort(step: Step) -> Result:
     rules = step.settings.topology
     scope = (rules.communities, rules.kinds)
     authors = step.query(
-        f"""SELECT user_id, bool_or(is_bot) OR user_id IN $3::VARCHAR[] AS is_bot,
+        f"""SELECT user_id, bool_or({is_bot_sql("$3")}) AS is_bot,
                    count(text) AS post_count,
                    coalesce(epoch(max(created_at) FILTER (text NOT NULL)
                                 - min(created_at) FILTER (text NOT NULL)) / 86400, 0) AS span_days

@@ -6,7 +6,7 @@ import polars as pl
 
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
-from topology_recovery.assets.ingest.lists import listed_bots
+from topology_recovery.assets.ingest.lists import is_bot_sql, listed_bots
 from topology_recovery.assets.ingest.posts import raw_posts
 from topology_recovery.assets.topology.cohort import (
     SCOPE,
@@ -72,12 +72,11 @@ def proxies(step: Step) -> Result:
     )
 
     posts = step.query(
-        """SELECT p.user_id, step, day, reports_improvement, count(r.post_id) AS replies
-           FROM cohort_posts AS p LEFT JOIN (
-               FROM raw_posts WHERE NOT is_bot AND coalesce(user_id, '') NOT IN ?::VARCHAR[]
-           ) AS r ON r.parent_id = p.post_id AND r.parent_kind = p.kind
-                 AND r.user_id IS DISTINCT FROM p.user_id
-           GROUP BY ALL""",
+        f"""SELECT p.user_id, step, day, reports_improvement, count(r.post_id) AS replies
+            FROM cohort_posts AS p LEFT JOIN (FROM raw_posts WHERE NOT {is_bot_sql("?")}) AS r
+                ON r.parent_id = p.post_id AND r.parent_kind = p.kind
+               AND r.user_id IS DISTINCT FROM p.user_id
+            GROUP BY ALL""",
         step.workspace.once(listed_bots),
     )
     signs = behavioral_proxies(posts)

@@ -140,6 +140,7 @@ def train(
 
 
 def distill(scoring: Scoring, variable: str, output: Path, sample: int) -> Quality:
+    from topology_recovery.assets.ingest.lists import is_bot_sql, listed_bots
     from topology_recovery.assets.ingest.posts import raw_posts
     from topology_recovery.operations.run import up_to_date
 
@@ -150,9 +151,9 @@ def distill(scoring: Scoring, variable: str, output: Path, sample: int) -> Quali
         )
     with up_to_date(scoring.study, raw_posts) as workspace:
         texts = workspace.warehouse.query(
-            """SELECT DISTINCT model_text(text) AS text FROM raw_posts
-               WHERE text NOT NULL AND NOT is_bot ORDER BY hash_text(text) LIMIT ?""",
-            [sample],
+            f"""SELECT DISTINCT model_text(text) AS text FROM raw_posts
+                WHERE text NOT NULL AND NOT {is_bot_sql("?")} ORDER BY hash_text(text) LIMIT ?""",
+            [listed_bots(workspace), sample],
         )["text"].to_list()
         synthetic = "synthetic " if workspace.is_synthetic else ""
     levels = scoring.levels(variable)
