@@ -18,9 +18,8 @@ from browser import browsing, serving, settled
 from topology_recovery.operations.run import refresh
 from topology_recovery.study import Study
 from topology_recovery.synthetic.sequences import groups_by_activity
-from topology_recovery.topology.archetypes import with_archetypes
-from topology_recovery.topology.betti import curves_over_scale, curves_over_time, scale_grid
-from topology_recovery.topology.features import features_by_seed, mean_over_seeds
+from topology_recovery.topology.betti import betti_tables
+from topology_recovery.topology.feature_tables import cohort_features, trajectory_features
 from topology_recovery.topology.persistence import persistence_diagrams
 
 BEHAVIOR_USERS, TRAJECTORIES, DISTINCT = 1072, 15_847, 300
@@ -37,7 +36,8 @@ def topology_tables(random: np.random.Generator) -> dict[str, pl.DataFrame]:
     points = posts.join(pl.DataFrame({"seed": range(5)}), how="cross")
     points = points.with_columns(**{axis: random.normal(size=len(points)) for axis in "xyz"})
     bars, _ = persistence_diagrams(points)
-    features = with_archetypes(mean_over_seeds(features_by_seed(points, bars)))
+    features, _ = cohort_features(trajectory_features(points, bars))
+    curves, windows = betti_tables(bars, points)
     return {
         "trajectories": points,
         "persistence_diagrams": bars,
@@ -45,8 +45,8 @@ def topology_tables(random: np.random.Generator) -> dict[str, pl.DataFrame]:
         "improvement_labels": features.select(
             "user_id", label=random.choice(["improved", "not_improved"], DISTINCT)
         ),
-        "betti_curves": curves_over_scale(bars, scale_grid(bars)),
-        "betti_windows": curves_over_time(points.filter(seed=0), scale_grid(bars)),
+        "betti_curves": curves,
+        "betti_windows": windows,
     }
 
 

@@ -37,8 +37,8 @@ def planted_drift(posts: pl.DataFrame) -> None:
         drift = random.uniform(0, 6) / 365
         points = random.normal(size=(len(days), 3)) + np.outer(days * drift, [1, 0, 0])
         rows.append((drift, recovery_velocity(points, days), *distance_trend(points, days)))
-    drifts, *found = np.array(rows).T
-    for name, values in zip(("SRV", "distance_trend", "distance_trend_z"), found, strict=True):
+    drifts, *estimates = np.array(rows).T
+    for name, values in zip(("SRV", "distance_trend", "distance_trend_z"), estimates, strict=True):
         print(f"{name} with planted drift: {spearman(drifts, values)}")
 
 
@@ -67,12 +67,12 @@ def main() -> None:
             print(f"{name} with post count: {spearman(first[name], first['point_count'])}")
         # The holdout's asset declares all that fitting a further space reads.
         step = Step(holdout_features, workspace, EncoderResource(workspace), Tracking(study, 0), "")
-        chosen, posts = step.settings.topology, step.read(embeddings)
+        topology, posts = step.settings.topology, step.read(embeddings)
         model_id = step.record(embeddings).facts["model_id"]
-        seeds = step.settings.study.seed + 100 + np.arange(chosen.seeds)
-        space = load_space(step, model_id, posts, posts, chosen.neighbors)
-        positions = space.positions(chosen.neighbors, chosen.min_dist, seeds.tolist())
-        both = first.join(paper_features(posts, positions, chosen.max_points), "user_id")
+        seeds = step.settings.study.seed + 100 + np.arange(topology.seeds)
+        space = load_space(step, model_id, posts, posts, topology.neighbors)
+        positions = space.positions(topology.neighbors, topology.min_dist, seeds.tolist())
+        both = first.join(paper_features(posts, positions, topology.max_points), "user_id")
         for name in FEATURES:
             print(f"{name} between two ensembles: {spearman(both[name], both[f'{name}_right'])}")
         placed_against_fitted(step, model_id, posts)

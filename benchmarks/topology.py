@@ -37,11 +37,12 @@ def trajectories() -> pl.DataFrame:
 
 def our_features() -> Callable[[], np.ndarray]:
     """These also hold the shuffled trend, return rate and principal FI, which the peers skip."""
-    from topology_recovery.topology.features import features_by_seed
+    from topology_recovery.topology.feature_tables import trajectory_features
     from topology_recovery.topology.persistence import persistence_diagrams
 
     def work(points: pl.DataFrame) -> np.ndarray:
-        return features_by_seed(points, persistence_diagrams(points)[0]).select(FEATURES).to_numpy()
+        features = trajectory_features(points, persistence_diagrams(points)[0])
+        return features.select(FEATURES).to_numpy()
 
     work((points := trajectories()).head(500))
     return lambda: work(points)

@@ -10,6 +10,7 @@ from browser import browsing, serving, settled
 from playwright.sync_api import expect
 
 from topology_recovery.release.library import Library
+from topology_recovery.topology.features import MEASURES, PAPER_MEASURES
 
 
 @pytest.fixture(scope="module")
@@ -239,6 +240,16 @@ def test_brushing_the_cohort_and_reading_a_trajectory(page, table):
     before = values(page, "#path circle", "cx")
     slide(page, "Turn", "PageUp")
     assert values(page, "#path circle", "cx") != before and page.locator("#posts").count() == 0
+
+
+def test_each_further_measure_is_plotted_with_its_unit(page):
+    page.get_by_role("button", name="Trajectories").click()
+    settled(page).get_by_role("button", name="Adjusted and further measures").click()
+    further = [m for m in MEASURES if m.is_reported and m not in PAPER_MEASURES]
+    for measure in further:
+        plot = settled(page).locator(f"#{measure.name}")
+        assert f"{measure.title} ({measure.unit})" in plot.text_content()
+    assert page.locator(".surface").count() == len(further)
 
 
 def test_validation_lineage_and_exports(page, table):

@@ -4,13 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from topology_recovery.topology.features import (
-    features_by_seed,
-    flare_index,
-    loop_persistence,
-    mean_over_seeds,
-    recovery_velocity,
-)
+from topology_recovery.topology.feature_tables import trajectory_features
+from topology_recovery.topology.features import flare_index, loop_persistence, recovery_velocity
 from topology_recovery.topology.persistence import persistence_diagrams
 
 CUBE = np.array(list(product([0.0, 1.0], repeat=3)))
@@ -24,9 +19,7 @@ def features(*clouds):
         .with_columns(user_id=pl.lit("a"), seed=seed, day=pl.col("step") * 2.0)
         for seed, cloud in enumerate(clouds)
     ).sample(fraction=1, shuffle=True, seed=0)
-    return mean_over_seeds(features_by_seed(frame, persistence_diagrams(frame)[0])).row(
-        0, named=True
-    )
+    return trajectory_features(frame, persistence_diagrams(frame)[0]).row(0, named=True)
 
 
 def test_loop_persistence_adds_up_the_bars():
@@ -51,10 +44,10 @@ def test_recovery_velocity_on_paper():
 
 
 def test_features_are_means_over_seeds_with_their_spread():
-    found, loops = features(CUBE, 3 * CUBE), 5 * (np.sqrt(2) - 1)
-    assert found["loop_persistence"] == pytest.approx(2 * loops)
-    assert found["loop_persistence_sd"] == pytest.approx(np.sqrt(2) * loops)
-    assert (found["flare_index"], found["flare_null_reason"]) == (pytest.approx(1), None)
+    user, loops = features(CUBE, 3 * CUBE), 5 * (np.sqrt(2) - 1)
+    assert user["loop_persistence"] == pytest.approx(2 * loops)
+    assert user["loop_persistence_sd"] == pytest.approx(np.sqrt(2) * loops)
+    assert (user["flare_index"], user["flare_null_reason"]) == (pytest.approx(1), None)
 
 
 @pytest.mark.parametrize(
@@ -65,5 +58,5 @@ def test_features_are_means_over_seeds_with_their_spread():
     ],
 )
 def test_flat_points_have_no_flare_index(cloud, reason):
-    found = features(cloud)
-    assert (found["flare_index"], found["flare_null_reason"]) == (None, reason)
+    user = features(cloud)
+    assert (user["flare_index"], user["flare_null_reason"]) == (None, reason)

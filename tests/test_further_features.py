@@ -79,9 +79,9 @@ def test_archetypes_and_their_most_typical_users():
     users = pl.DataFrame(
         {"user_id": rising, "point_count": 10, "loop_persistence": rising, "flare_index": -rising}
     )
-    found = with_archetypes(users)
-    assert found["archetype"].to_list() == ["flaring"] * 8 + ["mixed"] * 5 + ["looping"] * 8
-    assert sorted(vignettes(found).filter(archetype="mixed")["user_id"]) == [9, 10, 11]
+    features = with_archetypes(users)
+    assert features["archetype"].to_list() == ["flaring"] * 8 + ["mixed"] * 5 + ["looping"] * 8
+    assert sorted(vignettes(features).filter(archetype="mixed")["user_id"]) == [9, 10, 11]
 
 
 def test_betti_curves_of_a_ring_then_a_line():

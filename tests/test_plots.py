@@ -8,12 +8,13 @@ from matplotlib.patches import StepPatch
 from topology_recovery.explorer.behavior_views import _distribution
 from topology_recovery.privacy import SMALLEST_CELL
 from topology_recovery.release import plots
+from topology_recovery.topology.features import FEATURES
 
 
 def features(**values):
     """The same values for each of the three features, by label."""
     return pl.concat(
-        pl.DataFrame(dict.fromkeys(plots.FEATURE_TITLES, own), nan_to_null=True).with_columns(
+        pl.DataFrame(dict.fromkeys(FEATURES, own), nan_to_null=True).with_columns(
             label=pl.lit(label)
         )
         for label, own in values.items()

@@ -42,10 +42,10 @@ def test_identifiers_are_removed():
 def test_deleted_accounts_leave_the_cohort_and_become_controls(labelled):
     assert set(measures(labelled)) == {"share improved", "kappa: posting rate fell"}
     labelled.deleted_accounts_file.write_text("\n".join(f"USER{n}x" for n in (0, 10, 11, 12, 99)))
-    found = measures(labelled)
-    assert found["share improved: deleted accounts"]["estimate"] == 1 / 4
-    assert found["share improved: cohort"]["estimate"] == 7 / 16
-    assert found["odds ratio"]["estimate"] == pytest.approx((1 / 3) / (7 / 9))
+    rows_by_measure = measures(labelled)
+    assert rows_by_measure["share improved: deleted accounts"]["estimate"] == 1 / 4
+    assert rows_by_measure["share improved: cohort"]["estimate"] == 7 / 16
+    assert rows_by_measure["odds ratio"]["estimate"] == pytest.approx((1 / 3) / (7 / 9))
 
 
 def test_sequences_go_out_blank_and_ratings_come_back(labelled, tmp_path):
@@ -74,12 +74,15 @@ def test_sequences_go_out_blank_and_ratings_come_back(labelled, tmp_path):
         labelled.raw / "b.json",
         [comment(f"n{u}-{n}", f"user{u}x", "2020-09-01") for u in range(20) for n in range(5)],
     )
-    found = measures(labelled)
-    assert (found["kappa: majority vote"]["estimate"], found["kappa: majority vote"]["users"]) == (
+    rows_by_measure = measures(labelled)
+    assert (
+        rows_by_measure["kappa: majority vote"]["estimate"],
+        rows_by_measure["kappa: majority vote"]["users"],
+    ) == (
         1,
         10,
     )
-    assert found["Fleiss' kappa among raters"]["estimate"] == pytest.approx(-1 / 3)
+    assert rows_by_measure["Fleiss' kappa among raters"]["estimate"] == pytest.approx(-1 / 3)
     files[0].write_text(files[0].read_text().replace("stagnation", "worse"))
     with pytest.raises(StudyError, match='rating is "worse"'):
         import_ratings(labelled, files[:1])

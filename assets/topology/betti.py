@@ -28,7 +28,7 @@ BETTI_WINDOWS = Table(
     scale             DOUBLE   The edge length at which the study's windows have most loops
     betti_0           INTEGER  Components at that scale
     betti_1           INTEGER  Loops at that scale
-    loop_persistence  DOUBLE   The window's LP, over all scales
+    loop_persistence  DOUBLE   The window's Loop Persistence, over all scales
     """,
     public=True,
 )
@@ -39,14 +39,9 @@ BETTI_WINDOWS = Table(
 )
 def betti_curves(step: Step) -> Result:
     """Over scale from each user's diagrams, and over time from sliding windows of their posts."""
-    from topology_recovery.topology.betti import curves_over_scale, curves_over_time, scale_grid
+    from topology_recovery.topology.betti import betti_tables
 
-    diagrams = step.read(persistence_diagrams)
-    scales = scale_grid(diagrams)
+    # The other seeds' points are not needed, and would take most of the memory.
     points = step.query("FROM trajectories WHERE seed = (SELECT min(seed) FROM trajectories)")
-    return Result(
-        {
-            BETTI_CURVES: curves_over_scale(diagrams, scales),
-            BETTI_WINDOWS: curves_over_time(points, scales),
-        }
-    )
+    curves, windows = betti_tables(step.read(persistence_diagrams), points)
+    return Result({BETTI_CURVES: curves, BETTI_WINDOWS: windows})

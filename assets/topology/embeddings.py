@@ -32,8 +32,8 @@ def trajectory_encoder(workspace: Workspace) -> Model | None:
     """A study without posts needs no model."""
     if not workspace.once(raw_files):
         return None
-    chosen = workspace.settings.encoder
-    return EncoderResource(workspace).identify(chosen.model, chosen.revision, chosen.max_tokens)
+    encoder = workspace.settings.encoder
+    return EncoderResource(workspace).identify(encoder.model, encoder.revision, encoder.max_tokens)
 
 
 @table_asset(EMBEDDINGS, group="topology", parents=[cohort_posts], models=trajectory_encoder)

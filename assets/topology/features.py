@@ -1,5 +1,7 @@
 """Persistence diagrams, and the features read from them."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from topology_recovery.assets.framework.node import Result, table_asset
@@ -8,6 +10,13 @@ from topology_recovery.assets.framework.step import Step
 from topology_recovery.assets.topology.projection import trajectories
 from topology_recovery.progress import Advance
 from topology_recovery.resources.warehouse.tables import Table
+from topology_recovery.topology.features import (
+    FEATURES,
+    FURTHER_MEASURES,
+    PAPER_MEASURES,
+    SIZE_ADJUSTED,
+    Measure,
+)
 
 PERSISTENCE_DIAGRAMS = Table(
     "persistence_diagrams",
@@ -31,27 +40,29 @@ DIAGRAM_SUBSAMPLES = Table(
     """,
     public=True,
 )
+
+
+def measure_columns(measures: Iterable[Measure]) -> str:
+    """Their lines in a table's layout."""
+    return "\n".join(f"{measure.name} DOUBLE {measure.description}" for measure in measures)
+
+
+# A table's digest depends on the order of its columns.
+_FIRST_COLUMNS = "\n".join(
+    [
+        "user_id VARCHAR The user's pseudonym",
+        "point_count INTEGER Posts in their trajectory",
+        measure_columns(PAPER_MEASURES),
+        *(f"{name}_sd DOUBLE Standard deviation over seeds" for name in FEATURES),
+        "flare_null_reason VARCHAR Why flare_index is null",
+    ]
+)
 TOPOLOGICAL_FEATURES = Table(
     "topological_features",
     "a cohort user",
-    """
-    user_id                    VARCHAR  The user's pseudonym
-    point_count                INTEGER  Posts in their trajectory
-    loop_persistence           DOUBLE   LP: total length of the H1 bars
-    flare_index                DOUBLE   FI: convex hull over bounding box, by volume
-    recovery_velocity          DOUBLE   SRV: mean change per day in distance from the start
-    loop_persistence_sd        DOUBLE   Standard deviation over seeds
-    flare_index_sd             DOUBLE   Standard deviation over seeds
-    recovery_velocity_sd       DOUBLE   Standard deviation over seeds
-    flare_null_reason          VARCHAR  Why flare_index is null
-    loop_persistence_adjusted  DOUBLE   Percentile, from 0 to 1, among users with as many posts
-    flare_index_adjusted       DOUBLE   Percentile, from 0 to 1, among users with as many posts
-    principal_flare_index      DOUBLE   FI in the trajectory's own principal axes
-    distance_trend             DOUBLE   Slope per day of distance from the start
-    distance_trend_z           DOUBLE   Against shuffles of their own posts
-    return_rate                DOUBLE   Share of posts that come back to a place they had left
-    return_rate_z              DOUBLE   Against shuffles of their own posts
-    archetype                  VARCHAR  `looping`, `flaring` or `mixed`, from the adjusted values
+    f"""{_FIRST_COLUMNS}
+    {measure_columns([*SIZE_ADJUSTED.values(), *FURTHER_MEASURES])}
+    archetype VARCHAR `looping`, `flaring` or `mixed`, from the adjusted values
     """,
     public=True,
 )
@@ -68,11 +79,7 @@ VIGNETTES = Table(
 TRAJECTORY_FEATURES = Table(
     "trajectory_features",
     "a cohort user, with the features that depend on nobody else",
-    "\n".join(
-        line
-        for line in TOPOLOGICAL_FEATURES.layout.splitlines()
-        if not line.strip().startswith(("loop_persistence_adj", "flare_index_adj", "archetype"))
-    ),
+    f"{_FIRST_COLUMNS}\n{measure_columns(FURTHER_MEASURES)}",
 )
 DIAGRAM_VERSIONS = versions_table("diagram_versions")
 FEATURE_VERSIONS = versions_table("feature_versions")
@@ -124,15 +131,14 @@ def persistence_diagrams(step: Step) -> Result:
 def topological_features(step: Step) -> Result:
     """Means over the seeds. They describe movement in what a person writes, not their health."""
     from topology_recovery.release.plots import as_png, feature_histograms
-    from topology_recovery.topology.archetypes import vignettes, with_archetypes
-    from topology_recovery.topology.features import features_by_seed, mean_over_seeds
+    from topology_recovery.topology.feature_tables import cohort_features, trajectory_features
 
     def compute(points: pl.DataFrame, users: str, advance: Advance) -> list[pl.DataFrame]:
         loops = step.query(
             f"""FROM persistence_diagrams SEMI JOIN {users} USING (user_id) WHERE dimension = 1
                 ORDER BY ALL"""
         )
-        return [mean_over_seeds(features_by_seed(points, loops, advance))]
+        return [trajectory_features(points, loops, advance=advance)]
 
     tables, users = per_user(
         step,
@@ -142,9 +148,9 @@ def topological_features(step: Step) -> Result:
         compute,
         "Computing features",
     )
-    features = with_archetypes(step.query(tables[TRAJECTORY_FEATURES].sql))
+    features, vignettes = cohort_features(step.query(tables[TRAJECTORY_FEATURES].sql))
     return Result(
-        {**tables, TOPOLOGICAL_FEATURES: features, VIGNETTES: vignettes(features)},
+        {**tables, TOPOLOGICAL_FEATURES: features, VIGNETTES: vignettes},
         facts={"users without a flare index": features["flare_index"].null_count()},
         notes={"plot": as_png(feature_histograms(features)), "users computed in this run": users},
     )

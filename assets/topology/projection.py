@@ -64,34 +64,29 @@ TRAJECTORIES = Table(
 )
 def projection(step: Step) -> Result:
     """One UMAP layout per seed. Once frozen, new posts are placed in it and move no old one."""
-    chosen = step.settings.topology
-    seeds = step.settings.study.seed + np.arange(chosen.seeds)
+    topology = step.settings.topology
+    seeds = step.settings.study.seed + np.arange(topology.seeds)
 
     def fit(earlier: Arrays | None) -> Arrays:
-        from topology_recovery.topology.projection import layouts, neighbor_graph, require_texts
+        from topology_recovery.topology.projection import fit_projection, require_texts
 
-        hashes = sample_texts(step.query("SELECT text_hash FROM embeddings"), chosen.fit_sample)
+        hashes = sample_texts(step.query("SELECT text_hash FROM embeddings"), topology.fit_sample)
         if earlier and np.array_equal(earlier["hashes"], hashes):
             return earlier  # as after `forget`, which must move nobody
-        require_texts(len(hashes), chosen.neighbors)
+        require_texts(len(hashes), topology.neighbors)
         LOG.info(
             f"Fitting UMAP on {len(hashes):,} texts. Its first use after installing compiles "
             "code for a minute or more."
         )
         vectors = load_vectors(step, step.record(embeddings).facts["model_id"], hashes)
-        graph = neighbor_graph(vectors, chosen.neighbors)
-        found = []
         with track("Fitting UMAP", len(seeds)) as advance:
-            for layout in layouts(
-                vectors, graph, chosen.neighbors, chosen.min_dist, seeds.tolist()
-            ):
-                found.append(layout)
-                advance(1)
-        far = np.quantile(graph[1][:, 1], 0.95)
-        return {"hashes": hashes, "seeds": seeds, "positions": np.stack(found, 1), "far": far}
+            arrays = fit_projection(
+                vectors, topology.neighbors, topology.min_dist, seeds.tolist(), advance
+            )
+        return {"hashes": hashes, "seeds": seeds, **arrays}
 
     texts = step.record(embeddings).facts["distinct texts"]
-    arrays = step.fit(fit, size=texts, freeze_at=chosen.freeze_at_texts).arrays
+    arrays = step.fit(fit, size=texts, freeze_at=topology.freeze_at_texts).arrays
     x, y, z = arrays["positions"].reshape(-1, 3).T
     hashes = arrays["hashes"]
     rows = {"text_hash": hashes.repeat(len(seeds)), "seed": np.tile(seeds, len(hashes))}

@@ -72,8 +72,8 @@ def features_task(
     """LP, FI and SRV in a new space, under the study's own UMAP settings."""
     from topology_recovery.validation.robustness import Space
 
-    chosen, first = step.settings.topology, step.settings.study.seed
-    space = load_space(step, model_id, posts, fit_on, chosen.neighbors)
-    seeds = range(first, first + chosen.seeds)
-    arguments = (chosen.neighbors, chosen.min_dist, seeds, chosen.max_points)
+    topology, first = step.settings.topology, step.settings.study.seed
+    space = load_space(step, model_id, posts, fit_on, topology.neighbors)
+    seeds = range(first, first + topology.seeds)
+    arguments = (topology.neighbors, topology.min_dist, seeds, topology.max_points)
     return Task(name, Space.features, space, arguments)

@@ -32,6 +32,5 @@ def feature_statistics(step: Step) -> Result:
     """Sections 4.1 and 4.2 of the paper, as published and adjusted for post count and span."""
     from topology_recovery.validation.associations import feature_statistics
 
-    features = step.read(topological_features)
-    users = read_users(step, "Validation").join(features, "user_id", maintain_order="left")
-    return Result({FEATURE_STATISTICS: feature_statistics(users)})
+    users, features = read_users(step, "Validation"), step.read(topological_features)
+    return Result({FEATURE_STATISTICS: feature_statistics(users, features)})

@@ -50,22 +50,22 @@ def fine_tuned_predictions(step: Step) -> Result:
     """The encoder learns each user's label from their posts, afresh inside each fold."""
     from topology_recovery.validation.classification import assign_folds
 
-    chosen = step.settings.validation
-    users = read_users(step, "Validation", chosen.folds)
-    folds = assign_folds(users["improved"].to_numpy(), chosen.folds, step.settings.study.seed)
+    validation = step.settings.validation
+    users = read_users(step, "Validation", validation.folds)
+    folds = assign_folds(users["improved"].to_numpy(), validation.folds, step.settings.study.seed)
     users = users.select("user_id", "improved", fold=folds)
     predicted = [
         stored(step, fold, partial(_predict, step, users, fold) if step.experiment else None)
-        for fold in range(chosen.folds)
+        for fold in range(validation.folds)
     ]
     tokens = step.query(
         """SELECT sum(tokens) FROM (
                SELECT avg(least(token_count, 128)) * least(count(*), ?) AS tokens
                FROM embeddings GROUP BY user_id)""",
-        chosen.fine_tune_posts,
-    ).item() * (chosen.folds - 1) * chosen.fine_tune_epochs  # fmt: skip
+        validation.fine_tune_posts,
+    ).item() * (validation.folds - 1) * validation.fine_tune_epochs  # fmt: skip
     cost = (
-        f"{chosen.folds} fine-tunings on {tokens:,.0f} tokens in all: "
+        f"{validation.folds} fine-tunings on {tokens:,.0f} tokens in all: "
         f"{about(tokens * SECONDS_PER_TUNED_TOKEN)} with the default encoder, and a small part "
         "of that on a GPU."
     )
@@ -75,32 +75,32 @@ def fine_tuned_predictions(step: Step) -> Result:
     rows = [row for fold in predicted for row in fold]
     return Result(
         {FINE_TUNED_PREDICTIONS: pl.DataFrame(rows, ["user_id", "probability"], orient="row")},
-        notes=notes | {RUNS: {"fine_tuned": runs_of(step, range(chosen.folds))}},
+        notes=notes | {RUNS: {"fine_tuned": runs_of(step, range(validation.folds))}},
     )
 
 
 def _predict(step: Step, users: pl.DataFrame, fold: int) -> list[tuple[str, float]]:
     from topology_recovery.text.fine_tuning import fine_tune_and_predict
 
-    chosen, encoder = step.settings.validation, step.record(embeddings).facts["encoder"]
+    validation, encoder = step.settings.validation, step.record(embeddings).facts["encoder"]
     posts = step.query(
         """SELECT user_id, text FROM cohort_posts WHERE text NOT NULL
            QUALIFY row_number() OVER (PARTITION BY user_id ORDER BY hash_text(text)) <= ?
                 OR user_id IN (SELECT unnest(?::VARCHAR[]))""",
-        chosen.fine_tune_posts,
+        validation.fine_tune_posts,
         users.filter(fold=fold)["user_id"].to_list(),
     )
     posts = posts.join(users, "user_id").sort("text", "improved")
     train, test = posts.filter(pl.col("fold") != fold), posts.filter(fold=fold)
-    task = f"Fine-tuning, fold {fold + 1} of {chosen.folds}"
-    with track(task, len(train) * chosen.fine_tune_epochs) as advance:
+    task = f"Fine-tuning, fold {fold + 1} of {validation.folds}"
+    with track(task, len(train) * validation.fine_tune_epochs) as advance:
         probabilities: np.ndarray = fine_tune_and_predict(
             step.encoder.source(encoder["name"]),
             encoder["revision"],
             train["text"].to_list(),
             train["improved"].to_numpy(),
             test["text"].to_list(),
-            epochs=chosen.fine_tune_epochs,
+            epochs=validation.fine_tune_epochs,
             seed=step.settings.study.seed + fold,
             device=step.encoder.device,
             advance=advance,

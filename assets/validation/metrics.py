@@ -1,8 +1,5 @@
 """Table 1: how well each feature set predicts self-reported improvement."""
 
-from collections.abc import Sequence
-
-import numpy as np
 import polars as pl
 
 from topology_recovery.assets.framework.node import Result, table_asset
@@ -81,25 +78,23 @@ HOLDOUT_PREDICTIONS = Table(
 def validation_metrics(step: Step) -> Result:
     """A Random Forest per feature set, over stratified folds of users, tracked in MLflow."""
     from topology_recovery.release.plots import as_png, auc_by_feature_set
-    from topology_recovery.validation.classification import assign_folds
-    from topology_recovery.validation.verdict import holdout_predictions, validation_tables
+    from topology_recovery.validation.classification import FEATURE_SETS
+    from topology_recovery.validation.holdout import holdout_predictions
+    from topology_recovery.validation.verdict import validate
 
-    chosen = step.settings.validation
-    users = read_users(step, "Validation", chosen.folds)
-    for table in (topological_features, USER_EMBEDDINGS, fine_tuned_predictions):
+    folds, trees = step.settings.validation.folds, step.settings.validation.trees
+    seed, users = step.settings.study.seed, read_users(step, "Validation", folds)
+    for table in (topological_features, USER_EMBEDDINGS):
         users = users.join(step.read(table), "user_id", how="left", maintain_order="left")
-    improved = users["improved"].to_numpy()
-    fold = assign_folds(improved, chosen.folds, step.settings.study.seed)
-    predicted = _predict(step, users, fold, range(chosen.folds), "Cross-validating")
-    if users["probability"].count():
-        predicted["fine_tuned"] = users["probability"].to_numpy()
     holdout = pl.DataFrame()
-    if len(later := step.read(holdout_features)):
-        moved = users.drop(later.columns[2:]).join(later, "user_id", maintain_order="left")
-        test = moved["is_test"].to_numpy()
-        held = {k: p[test] for k, p in _predict(step, moved, test, [1], "Temporal holdout").items()}
-        holdout = holdout_predictions(improved[test], held)
-    metrics, gains, predictions, found = validation_tables(users, predicted, fold, holdout)
+    if len(held_out := step.read(holdout_features)):
+        with track("Temporal holdout", len(FEATURE_SETS)) as advance:
+            holdout = holdout_predictions(users, held_out, trees, seed, advance)
+    fine_tuned = step.read(fine_tuned_predictions).with_columns(feature_set=pl.lit("fine_tuned"))
+    with track("Cross-validating", len(FEATURE_SETS)) as advance:
+        metrics, gains, predictions, verdict = validate(
+            users, fine_tuned, holdout, folds, trees, seed, advance
+        )
     return Result(
         {
             VALIDATION_METRICS: metrics,
@@ -107,22 +102,12 @@ def validation_metrics(step: Step) -> Result:
             VALIDATION_PREDICTIONS: predictions,
             HOLDOUT_PREDICTIONS: holdout if len(holdout) else (),
         },
-        facts={"verdict": found},
+        facts={"verdict": verdict},
         notes={
-            "mlflow": _track(step, users, metrics, gains, found),
+            "mlflow": _track(step, users, metrics, gains, verdict),
             "plot": as_png(auc_by_feature_set(metrics)),
         },
     )
-
-
-def _predict(
-    step: Step, users: pl.DataFrame, fold: np.ndarray, tested: Sequence[int], task: str
-) -> dict[str, np.ndarray]:
-    from topology_recovery.validation.classification import FEATURE_SETS, predict_sets
-
-    trees, seed = step.settings.validation.trees, step.settings.study.seed
-    with track(task, len(FEATURE_SETS)) as advance:
-        return predict_sets(users, FEATURE_SETS, fold, trees, seed, tested, advance)
 
 
 def _track(
@@ -136,10 +121,10 @@ def _track(
         fit_classifier,
     )
 
-    seed, chosen, tags = step.settings.study.seed, step.settings.validation, lineage_tags(step)
+    seed, validation, tags = step.settings.study.seed, step.settings.validation, lineage_tags(step)
     parameters = upstream_parameters(step) | {
-        "folds": chosen.folds,
-        "trees": chosen.trees,
+        "folds": validation.folds,
+        "trees": validation.trees,
         "users": len(users),
     }
     prefix = {"cross_validation": "", "temporal_holdout": "holdout_"}
@@ -162,5 +147,5 @@ def _track(
                         feature_matrix(users, columns),
                         users["improved"].to_numpy(),
                     )
-                    run.log_classifier(fit_classifier(features, improved, chosen.trees, seed))
+                    run.log_classifier(fit_classifier(features, improved, validation.trees, seed))
     return parent.url

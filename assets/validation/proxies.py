@@ -18,7 +18,6 @@ from topology_recovery.assets.topology.cohort import (
 )
 from topology_recovery.assets.validation.associations import ESTIMATE_LAYOUT
 from topology_recovery.digests import file_checksum
-from topology_recovery.errors import NotEnoughData
 from topology_recovery.files import is_present
 from topology_recovery.resources.warehouse.tables import Table
 from topology_recovery.resources.workspace import Workspace
@@ -64,12 +63,7 @@ def _private_files(workspace: Workspace) -> list[object]:
 )
 def proxies(step: Step) -> Result:
     """Posting and response rates; people's ratings and deleted accounts, where you supply them."""
-    from topology_recovery.validation.proxies import (
-        behavioral_agreement,
-        behavioral_proxies,
-        improved_users,
-        self_reports,
-    )
+    from topology_recovery.validation.proxies import behavioral_proxies, proxy_table
 
     posts = step.query(
         f"""SELECT p.user_id, step, day, reports_improvement, count(r.post_id) AS replies
@@ -79,17 +73,9 @@ def proxies(step: Step) -> Result:
             GROUP BY ALL""",
         step.workspace.once(listed_bots),
     )
-    signs = behavioral_proxies(posts)
-    users = improved_users(step.read(improvement_labels)).join(signs, "user_id")
-    if users.is_empty():
-        raise NotEnoughData("Every user of the cohort is excluded by an early self-report.")
-    rows = [
-        self_reports(users),
-        *behavioral_agreement(users),
-        *_annotation(step, posts),
-        *_negative_controls(step, users),
-    ]
-    return Result({PROXIES: pl.DataFrame(rows), BEHAVIORAL_PROXIES: signs})
+    labels, signs = step.read(improvement_labels), behavioral_proxies(posts)
+    table = proxy_table(labels, signs, _annotation(step, posts), _deleted_labels(step))
+    return Result({PROXIES: table, BEHAVIORAL_PROXIES: signs})
 
 
 def _annotation(step: Step, posts: pl.DataFrame) -> list[dict[str, Any]]:
@@ -106,10 +92,6 @@ def _annotation(step: Step, posts: pl.DataFrame) -> list[dict[str, Any]]:
     return annotation_agreement(votes, posts) if len(votes) else []
 
 
-def _negative_controls(step: Step, users: pl.DataFrame) -> list[dict[str, Any]]:
-    from topology_recovery.validation.proxies import improved_users, negative_controls
-
+def _deleted_labels(step: Step) -> pl.DataFrame | None:
     batches = [posts.drop("text") for posts in scanned_posts(step, "deleted_accounts")]
-    if not batches or (deleted := improved_users(label_users(pl.concat(batches)))).is_empty():
-        return []
-    return negative_controls(deleted["improved"].to_numpy(), users["improved"].to_numpy())
+    return label_users(pl.concat(batches)) if batches else None

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from topology_recovery.assets.framework.experiments import (
@@ -100,20 +99,15 @@ def _umap_grid(step: Step) -> Iterator[Configuration]:
 
 
 def _pca(step: Step) -> Iterator[Configuration]:
-    from topology_recovery.validation.robustness import PCA_VARIANCE, paper_features
+    from topology_recovery.validation.robustness import PCA_VARIANCE, paper_features, pca_positions
 
     def prepare(name: str) -> Task:
-        from sklearn.decomposition import PCA
-
         posts, model_id = step.read(embeddings), step.record(embeddings).facts["model_id"]
         sample = load_vectors(
             step, model_id, sample_texts(posts, step.settings.topology.fit_sample)
         )
-        pca = PCA(PCA_VARIANCE, svd_solver="covariance_eigh").fit(sample)
-        positions = np.empty((len(posts), 1, pca.n_components_), np.float32)
-        for places, vectors in stream_vectors(step, model_id, posts["text_hash"].to_numpy(), "PCA"):
-            positions[places, 0] = pca.transform(vectors)
-        arguments = (positions, step.settings.topology.max_points)
+        batches = stream_vectors(step, model_id, posts["text_hash"].to_numpy(), "PCA")
+        arguments = (pca_positions(sample, batches, len(posts)), step.settings.topology.max_points)
         return Task(name, paper_features, posts.select("user_id", "day"), arguments)
 
     yield Configuration("PCA, 95% of variance", {"variance": PCA_VARIANCE}, prepare)
@@ -173,8 +167,8 @@ def robustness(step: Step) -> Result:
     if step.experiment:
         _run(step, step.experiment, users)
     with step.warehouse.connect():
-        found = {experiment: _finished(step, experiment) for experiment in EXPERIMENTS}
-    rows = [row for finished, _ in found.values() for row in finished]
+        progress = {experiment: _finished(step, experiment) for experiment in EXPERIMENTS}
+    rows = [row for finished, _ in progress.values() for row in finished]
     parts = defaultdict(set)  # by row of the report, which gives the grid as one
     for row in rows:
         name = row["configuration"]
@@ -182,7 +176,7 @@ def robustness(step: Step) -> Result:
     notes[RUNS] = {name: runs_of(step, own) for name, own in parts.items()}
     return Result(
         {ROBUSTNESS: pl.DataFrame(rows) if rows else ()},
-        facts={"not run": {experiment: waiting for experiment, (_, waiting) in found.items()}},
+        facts={"not run": {experiment: waiting for experiment, (_, waiting) in progress.items()}},
         notes=notes,
     )
 

@@ -14,12 +14,7 @@ def read_users(step: Step, purpose: str, folds: int = 1) -> pl.DataFrame:
     from topology_recovery.validation.classification import labelled_users, require_both_classes
 
     step.require(baseline_features)
-    users = labelled_users(
-        step.query(
-            """FROM cohort JOIN improvement_labels USING (user_id)
-               JOIN baseline_features USING (user_id)"""
-        )
-    )
+    users = labelled_users(*map(step.read, (cohort, improvement_labels, baseline_features)))
     require_both_classes(users["improved"].to_numpy(), purpose, folds)
     return users
 

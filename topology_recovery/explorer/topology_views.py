@@ -6,12 +6,9 @@ import polars as pl
 
 from topology_recovery.errors import NotEnoughData
 from topology_recovery.release.reader import Release
-from topology_recovery.topology.order import CENTER_POSTS
+from topology_recovery.topology.features import PAPER_MEASURES, distances_from_start, reported_in
+from topology_recovery.topology.trajectories import CENTER_POSTS
 
-_COHORT_COLUMNS = (
-    "loop_persistence", "flare_index", "recovery_velocity", "loop_persistence_adjusted",
-    "flare_index_adjusted", "distance_trend_z",
-)  # fmt: skip
 _SHAPES = {
     "looping": "Compared with others who posted as much, their posts circle more and spread less.",
     "flaring": "Compared with others who posted as much, their posts spread more and circle less.",
@@ -25,10 +22,15 @@ def cohort(release: Release) -> dict[str, Any]:
     users = release.table("topological_features").join(
         release.table("improvement_labels"), "user_id"
     )
+    measures = reported_in(users.columns)
     columns = users.sort("user_id").select(
-        "user_id", "label", "point_count", pl.col(_COHORT_COLUMNS).round_sig_figs(5)
+        "user_id", "label", "point_count", pl.col([m.name for m in measures]).round_sig_figs(5)
     )
     return {
+        "measures": [
+            {"name": m.name, "title": m.title, "unit": m.unit, "is_published": m in PAPER_MEASURES}
+            for m in measures
+        ],
         "users": columns.to_dict(as_series=False),
         "vignettes": release.table("vignettes").to_dicts(),
     }
@@ -37,20 +39,15 @@ def cohort(release: Release) -> dict[str, Any]:
 def in_words(features: dict[str, Any]) -> str:
     """Direction only: the paper's guardrails rule out a score."""
     trend = features["distance_trend_z"] or 0
-    drift = (
-        "show no clear drift from"
-        if abs(trend) < 2
-        else "move away from"
-        if trend > 0
-        else "move back toward"
-    )
+    if abs(trend) < 2:
+        drift = "show no clear drift from"
+    else:
+        drift = "move away from" if trend > 0 else "move back toward"
     shape = _SHAPES.get(features["archetype"], "")
     return f"Over time their posts {drift} the subjects that they began with. {shape}"
 
 
 def trajectory(release: Release, user_id: str, seed: int | None) -> dict[str, Any] | None:
-    from topology_recovery.topology.features import distances_from_start
-
     points = release.table("trajectories", user_id=user_id)
     if points.is_empty():
         return None

@@ -12,6 +12,7 @@ from topology_recovery.resources.warehouse.checkpoints import VECTOR_ROWS
 from topology_recovery.resources.warehouse.tables import Fit
 from topology_recovery.resources.workspace import Workspace, open_workspace, view_workspace
 from topology_recovery.study import Study
+from topology_recovery.topology.features import FEATURES
 from topology_recovery.validation.correspondence import rank_correlations, successors
 
 _COMPARED = {
@@ -20,7 +21,6 @@ _COMPARED = {
     "stages": """SELECT user_id, unnest(range(first_window, last_window + 1)) AS window_index, stage
                  FROM stages""",
 }
-_FEATURES = ["loop_persistence", "flare_index", "recovery_velocity"]
 _CLUSTERS = [
     ("topological_features", "archetype", "users"),
     ("behavior_sequences", "proactive_type", "windows"),
@@ -57,7 +57,7 @@ def refit(study: Study) -> Refit:
         for table, column, unit in _CLUSTERS
         if table in pairs
     }
-    return Refit(summary, rank_correlations(*features, _FEATURES) if features else {}, moves)
+    return Refit(summary, rank_correlations(*features, FEATURES) if features else {}, moves)
 
 
 def import_fits(study: Study, other: Study) -> dict[str, Fit]:

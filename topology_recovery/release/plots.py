@@ -16,25 +16,13 @@ from matplotlib.ticker import MaxNLocator
 
 from topology_recovery.privacy import SMALLEST_CELL, is_small
 from topology_recovery.release.pooling import Bins, pooled_bins
+from topology_recovery.topology.features import PAPER_MEASURES
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#8a8f98"
 HISTOGRAM_USERS = 30
 LABEL_COLORS = {"improved": BLUE, "not_improved": ORANGE}
 LABEL_LINES = {"improved": "-", "not_improved": "--"}
-FLOORS = {"loop_persistence": 0.0, "flare_index": 0.0}  # by definition
-FEATURE_TITLES = {
-    "loop_persistence": "Loop Persistence",
-    "flare_index": "Flare Index",
-    "recovery_velocity": "Semantic Recovery Velocity",
-}
-FURTHER_TITLES = {
-    "loop_persistence_adjusted": "Loop Persistence, size-adjusted",
-    "flare_index_adjusted": "Flare Index, size-adjusted",
-    "principal_flare_index": "Flare Index, rotation-free",
-    "distance_trend_z": "Distance trend",
-    "return_rate_z": "Return rate",
-}
 
 
 class _Figure(Figure):
@@ -133,7 +121,8 @@ def _histogram(panel: Axes, groups: Mapping[str, np.ndarray], floor: float) -> N
         shares = bins.counts / bins.counts.sum(axis=1, keepdims=True)
         _bars(panel, bins, dict(zip(drawn, shares, strict=True)))
     else:
-        notes += ["values too alike to divide into bins"] if drawn else []
+        if drawn:
+            notes.append("values too alike to divide into bins")
         panel.set(xticks=[], yticks=[])
     panel.set_title("\n".join(notes), fontsize=8, loc="left")
 
@@ -144,10 +133,12 @@ def feature_histograms(features: pl.DataFrame) -> Figure:
     subsets = {"users": features}
     if "label" in features.columns:
         subsets = {name: features.filter(label=name) for name in LABEL_COLORS}
-    for panel, (column, title) in zip(axes, FEATURE_TITLES.items(), strict=True):
-        groups = {name: own[column].cast(pl.Float64).to_numpy() for name, own in subsets.items()}
-        _histogram(panel, groups, FLOORS.get(column, -np.inf))
-        panel.set_xlabel(title)
+    for panel, measure in zip(axes, PAPER_MEASURES, strict=True):
+        groups = {
+            name: own[measure.name].cast(pl.Float64).to_numpy() for name, own in subsets.items()
+        }
+        _histogram(panel, groups, measure.floor)
+        panel.set_xlabel(f"{measure.title}\n({measure.unit})")
     axes[0].set_ylabel("density (area is share of users)")
     keys = [
         Patch(facecolor=(color, 0.25), edgecolor=color, ls=LABEL_LINES[name], label=plain(name))
@@ -196,17 +187,17 @@ def robustness_correlations(rows: pl.DataFrame) -> Figure:
     )
     names = rows["row"].unique(maintain_order=True).to_list()
     figure, axes = panels(3, 10, 1.5 + 0.4 * len(names))
-    for panel, (feature, title) in zip(axes, FEATURE_TITLES.items(), strict=True):
+    for panel, measure in zip(axes, PAPER_MEASURES, strict=True):
         panel.axvline(0, color=GREY, linestyle=":")
         for adjusted, color, marker in ((False, BLUE, "o"), (True, ORANGE, "s")):
-            own = rows.filter(feature=feature, adjusted=adjusted)
-            heights = [names.index(row) + 0.3 * adjusted - 0.15 for row in own["row"]]
+            own = rows.filter(feature=measure.name, adjusted=adjusted)
+            heights = [names.index(row) + (0.15 if adjusted else -0.15) for row in own["row"]]
             label = "adjusted for post count and span" if adjusted else "as in the paper"
             panel.scatter(
                 own["estimate"], heights, 16, color, marker=marker, alpha=0.6, label=label
             )
         panel.set(xlabel="correlation with improvement", ylim=(len(names) - 0.4, -0.6), yticks=[])
-        panel.set_title(title, fontsize=10)
+        panel.set_title(measure.title, fontsize=10)
     axes[0].set_yticks(range(len(names)), [plain(name.split("/")[-1]) for name in names])
     figure.legend(
         *axes[0].get_legend_handles_labels(), frameon=False, loc="outside lower center", ncols=2

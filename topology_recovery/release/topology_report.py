@@ -21,13 +21,8 @@ from topology_recovery.release.blocks import (
     too_few,
     traced,
 )
-from topology_recovery.release.plots import (
-    FEATURE_TITLES,
-    FURTHER_TITLES,
-    HISTOGRAM_USERS,
-    betti_curves,
-    feature_histograms,
-)
+from topology_recovery.release.plots import HISTOGRAM_USERS, betti_curves, feature_histograms
+from topology_recovery.topology.features import PAPER_MEASURES, reported_in
 
 
 @traced
@@ -80,32 +75,27 @@ def cohort_section(results: Results) -> Section:
 @traced
 def _features(results: Results) -> Grid:
     users = results.table("topological_features")
-    titles = {
-        column: title
-        for column, title in (FEATURE_TITLES | FURTHER_TITLES).items()
-        if users[column].count() >= SMALLEST_CELL
-    }
-    rows = [
-        [
-            title,
-            spread(users[column].mean(), users[column].std(), 3),
-            number(users[f"{column}_sd"].mean(), 3) if column in FEATURE_TITLES else "–",
-            number(
-                users.select(
-                    pl.corr(column, "point_count", method="spearman").fill_nan(None)
-                ).item()
-            ),
-        ]
-        for column, title in titles.items()
-    ]
+    measures = [m for m in reported_in(users.columns) if users[m.name].count() >= SMALLEST_CELL]
+    rows = []
+    for measure in measures:
+        values = users[measure.name]
+        over_seeds = users[f"{measure.name}_sd"].mean() if measure in PAPER_MEASURES else None
+        with_posts = users.select(pl.corr(measure.name, "point_count", method="spearman"))
+        rows.append(
+            [
+                measure.title,
+                spread(values.mean(), values.std(), 3),
+                number(over_seeds, 3),
+                number(with_posts.fill_nan(None).item()),
+            ]
+        )
     return Grid(
         "features",
         "The features in the whole cohort",
         ["Feature", "Mean ± SD", "A user's SD over seeds", "Spearman with post count"],
         rows,
-        "Size-adjusted values are percentiles among users with as many posts. The trend "
-        "and the return rate are z-scores against shuffles of a user's own posts.",
-        row_keys=list(titles),
+        " ".join(f"{measure.description}." for measure in measures),
+        row_keys=[measure.name for measure in measures],
     )
 
 
@@ -136,13 +126,14 @@ def _curves(results: Results) -> Plot:
 
 @traced
 def _archetypes(results: Results) -> Grid:
-    found = results.table("topological_features")["archetype"]
+    archetypes = results.table("topological_features")["archetype"]
     return Grid(
         "archetypes",
         "Archetypes",
         ["Archetype", "Users"],
         count_rows(
-            results, {name: int((found == name).sum()) for name in ("looping", "flaring", "mixed")}
+            results,
+            {name: int((archetypes == name).sum()) for name in ("looping", "flaring", "mixed")},
         ),
         "Looping or flaring: that size-adjusted feature leads the other by 25 percentiles. "
         "These are relative to this cohort, so any cohort has some of each.",

@@ -22,12 +22,8 @@ from topology_recovery.release.blocks import (
     traced,
     words,
 )
-from topology_recovery.release.plots import (
-    FEATURE_TITLES,
-    FURTHER_TITLES,
-    auc_by_feature_set,
-    robustness_correlations,
-)
+from topology_recovery.release.plots import auc_by_feature_set, robustness_correlations
+from topology_recovery.topology.features import MEASURES, PAPER_MEASURES, Measure
 
 NOT_RUN = "not run"
 METRICS = {"accuracy": "Accuracy", "f1": "F1", "auc": "AUC", "precision": "Precision"}
@@ -100,7 +96,7 @@ def verdict_section(results: Results) -> Section:
     return Section("Verdict", [_verdict(results), *evidence])
 
 
-def _difference_row(rows: pl.DataFrame, feature: str, title: str) -> list[str]:
+def _difference_row(rows: pl.DataFrame, measure: Measure) -> list[str]:
     def value(statistic: str, adjusted: bool = False) -> Any:
         return rows.filter(statistic=statistic, adjusted=adjusted)["estimate"].item()
 
@@ -108,16 +104,16 @@ def _difference_row(rows: pl.DataFrame, feature: str, title: str) -> list[str]:
     for adjusted in (False, True):
         d = rows.filter(statistic="cohens_d", adjusted=adjusted)
         cells += [_estimate(d), probability(d["p_value"].item())]
-    return [title, *cells, PUBLISHED_D.get(feature, "–")]
+    return [measure.title, *cells, PUBLISHED_D.get(measure.name, "–")]
 
 
 @traced
 def _differences(results: Results) -> Grid:
     statistics = results.table("feature_statistics")
     differences = {
-        feature: _difference_row(rows, feature, name)
-        for feature, name in (FEATURE_TITLES | FURTHER_TITLES).items()
-        if len(rows := statistics.filter(feature=feature, subgroup="all"))
+        measure.name: _difference_row(rows, measure)
+        for measure in MEASURES
+        if len(rows := statistics.filter(feature=measure.name, subgroup="all"))
     }
     return Grid(
         "differences",
@@ -295,9 +291,9 @@ def proxies_section(results: Results) -> Section:
 
 def _correlation_cells(rows: pl.DataFrame) -> list[str]:
     cells = []
-    for feature in FEATURE_TITLES:
+    for measure in PAPER_MEASURES:
         for adjusted in (False, True):
-            r = rows.filter(feature=feature, adjusted=adjusted)["estimate"]
+            r = rows.filter(feature=measure.name, adjusted=adjusted)["estimate"]
             span = f" ({number(r.min())} to {number(r.max())})" if len(r) > 1 else ""
             cells.append(number(r.mean()) + span)
     return cells
@@ -305,24 +301,26 @@ def _correlation_cells(rows: pl.DataFrame) -> list[str]:
 
 @traced
 def _robustness(results: Results) -> Grid:
-    found = results.table("robustness")
+    correlations = results.table("robustness")
     own = results.table("feature_statistics").filter(subgroup="all", statistic="correlation")
+    columns = [m.abbreviation + suffix for m in PAPER_MEASURES for suffix in ("", ", adjusted")]
+    not_run = [NOT_RUN] * len(columns)
     rows = {"this study": ["This study's settings", *_correlation_cells(own)]}
     for experiment, waiting in results.facts("robustness")["not run"].items():
-        done = found.filter(experiment=experiment)
+        done = correlations.filter(experiment=experiment)
         if experiment == "umap_grid":
             count = done["configuration"].n_unique()
             finished = f"{count} of {count + len(waiting)} configurations"
             title = Sentence("UMAP grid, {grid_finished}", grid_finished=finished)
-            rows[experiment] = [title, *(_correlation_cells(done) if count else [NOT_RUN] * 6)]
+            rows[experiment] = [title, *(_correlation_cells(done) if count else not_run)]
             continue
         for (name,), cells in done.group_by("configuration", maintain_order=True):
             rows[name] = [name, *_correlation_cells(cells)]
-        rows |= {name: [name, *[NOT_RUN] * 6] for name in waiting}
+        rows |= {name: [name, *not_run] for name in waiting}
     return Grid(
         "robustness",
         "Correlation with improvement (section 4.4)",
-        ["Configuration", *(f"{f}{a}" for f in ("LP", "FI", "SRV") for a in ("", ", adjusted"))],
+        ["Configuration", *columns],
         list(rows.values()),
         "The grid shows the mean and range. With PCA, FI is taken in each trajectory's own first "
         "three principal axes. The paper gives sizes of 0.38 to 0.47 for LP over the grid, 0.39 "

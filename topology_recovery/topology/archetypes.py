@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from topology_recovery.topology.features import SIZE_ADJUSTED
+
 WINDOW_SHARE = 0.025  # of all users, on each side
 SMALLEST_WINDOW = 15
 ARCHETYPE_MARGIN = 0.25
@@ -39,8 +41,8 @@ def with_archetypes(features: pl.DataFrame) -> pl.DataFrame:
     """Looping or flaring where one size-adjusted value leads the other by 0.25; else mixed."""
     sizes = features["point_count"].to_numpy()
     adjusted = {
-        f"{name}_adjusted": size_adjusted(features[name].to_numpy(), sizes)
-        for name in ("loop_persistence", "flare_index")
+        measure.name: size_adjusted(features[unadjusted].to_numpy(), sizes)
+        for unadjusted, measure in SIZE_ADJUSTED.items()
     }
     lead = pl.col("loop_persistence_adjusted") - pl.col("flare_index_adjusted")
     return (

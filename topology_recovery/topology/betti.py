@@ -60,3 +60,11 @@ def curves_over_time(trajectories: pl.DataFrame, scales: np.ndarray) -> pl.DataF
         betti_1=np.bincount(bars.cloud[alive & is_loop], minlength=len(clouds)),
         loop_persistence=np.bincount(bars.cloud[is_loop], np.diff(loops)[:, 0], len(clouds)),
     )
+
+
+def betti_tables(
+    diagrams: pl.DataFrame, trajectories: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """`betti_curves` and `betti_windows`. Of the trajectories, only the first seed's are used."""
+    scales, first_seed = scale_grid(diagrams), trajectories.filter(pl.col("seed") == pl.min("seed"))
+    return curves_over_scale(diagrams, scales), curves_over_time(first_seed, scales)

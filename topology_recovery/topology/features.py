@@ -1,15 +1,61 @@
-"""Loop Persistence, Flare Index and Semantic Recovery Velocity (equations 1 to 3)."""
+"""The per-person measures: the paper's equations 1 to 3, and those that stand beside them.
+
+Tables, statistics, the report and the explorer take each measure from its declaration here.
+Since `status` loads this module, SciPy and numba are imported where they are used.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import polars as pl
-from scipy.spatial import ConvexHull, QhullError
 
-from topology_recovery.progress import Advance
-from topology_recovery.topology.order import CENTER_POSTS, distance_trend, return_rate
-from topology_recovery.topology.trajectories import each_trajectory
+from topology_recovery.topology.trajectories import CENTER_POSTS
 
-FEATURES = ("loop_persistence", "flare_index", "recovery_velocity")
 SHORTEST_GAP_DAYS = 1.0
+
+
+@dataclass(frozen=True)
+class Journey:
+    """What a measure is computed from: one user's posts under one seed."""
+
+    user_id: str
+    points: np.ndarray  # (posts, axes), in order of posting
+    days: np.ndarray  # (posts,)
+    loops: np.ndarray  # (bars, 2): the births and deaths of H1
+
+    @cached_property
+    def trend_and_z(self) -> tuple[float, float]:
+        from topology_recovery.topology.order import distance_trend
+
+        return distance_trend(self.points, self.days)
+
+    @cached_property
+    def return_rate_and_z(self) -> tuple[float, float]:
+        from topology_recovery.topology.order import return_rate
+
+        return return_rate(self.points)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A column of `topological_features`. `compute` gives NaN where it is undefined.
+
+    A user's value is the mean over the seeds. One without `compute` depends on other users too.
+    """
+
+    name: str
+    title: str
+    meaning: str
+    unit: str
+    compute: Callable[[Journey], float] | None
+    is_reported: bool = True  # whether it is tested against the label, and shown
+    abbreviation: str = ""
+    floor: float = -np.inf  # the least that it can be, where a histogram starts
+
+    @property
+    def description(self) -> str:
+        return f"{self.title} ({self.unit}): {self.meaning}"
 
 
 def loop_persistence(loops: np.ndarray) -> float:
@@ -17,17 +63,20 @@ def loop_persistence(loops: np.ndarray) -> float:
     return float((loops[:, 1] - loops[:, 0]).sum())
 
 
-def hull_volume(points: np.ndarray) -> float:
-    """NaN for points that span no volume."""
+def flare_index(points: np.ndarray) -> float:
+    """Equation 2: the convex hull's share of the axis-aligned bounding box. NaN if flat.
+
+    In more than three axes a few dozen posts span no volume, so it is then taken in the points'
+    own first three principal axes.
+    """
+    from scipy.spatial import ConvexHull, QhullError
+
+    if points.shape[1] != 3:
+        points = in_principal_axes(points)
     try:
-        return float(ConvexHull(points).volume)
+        return float(ConvexHull(points).volume / np.ptp(points, axis=0).prod())
     except QhullError:
         return np.nan
-
-
-def flare_index(points: np.ndarray) -> float:
-    """Equation 2: the convex hull's share of the axis-aligned bounding box. NaN if flat."""
-    return float(np.float64(hull_volume(points)) / np.ptp(points, axis=0).prod())
 
 
 def in_principal_axes(points: np.ndarray) -> np.ndarray:
@@ -53,45 +102,95 @@ def recovery_velocity(points: np.ndarray, days: np.ndarray) -> float:
     return float(changes[CENTER_POSTS - 1 :].mean())
 
 
-def features_by_seed(
-    trajectories: pl.DataFrame, diagrams: pl.DataFrame, advance: Advance = lambda _: None
-) -> pl.DataFrame:
-    """The features of each user under each seed, null where they are undefined."""
-    loops = diagrams.filter(dimension=1).group_by("user_id", "seed").agg("birth", "death")
-    bars = {(u, s): np.array([births, deaths]).T for u, s, births, deaths in loops.rows()}
-    rows = []
-    for user_id, seed, points, days in each_trajectory(trajectories):
-        flare, reason = flare_index(points), None
-        if np.isnan(flare):
-            few = len(np.unique(points, axis=0)) < 4
-            reason = "fewer than four distinct points" if few else "points lie in a plane"
-        trend, returns = distance_trend(points, days), return_rate(points)
-        rows.append(
-            {
-                "user_id": user_id,
-                "seed": seed,
-                "point_count": len(points),
-                "loop_persistence": loop_persistence(bars.get((user_id, seed), np.empty((0, 2)))),
-                "flare_index": flare,
-                "recovery_velocity": recovery_velocity(points, days),
-                "principal_flare_index": flare_index(in_principal_axes(points)),
-                "distance_trend": trend[0],
-                "distance_trend_z": trend[1],
-                "return_rate": returns[0],
-                "return_rate_z": returns[1],
-                "flare_null_reason": reason,
-            }
-        )
-        advance(len(points))
-    return pl.DataFrame(rows, schema_overrides={"flare_null_reason": pl.String}).fill_nan(None)
+LOOP_PERSISTENCE = Measure(
+    "loop_persistence",
+    "Loop Persistence",
+    "total length of the H1 bars",
+    "distance",
+    lambda journey: loop_persistence(journey.loops),
+    abbreviation="LP",
+    floor=0.0,
+)
+FLARE_INDEX = Measure(
+    "flare_index",
+    "Flare Index",
+    "convex hull over bounding box",
+    "share of volume",
+    lambda journey: flare_index(journey.points),
+    abbreviation="FI",
+    floor=0.0,
+)
+RECOVERY_VELOCITY = Measure(
+    "recovery_velocity",
+    "Semantic Recovery Velocity",
+    "mean change in distance from the start",
+    "distance per day",
+    lambda journey: recovery_velocity(journey.points, journey.days),
+    abbreviation="SRV",
+)
+# Only these enter the classifiers, the temporal holdout and the experiments.
+PAPER_MEASURES = (LOOP_PERSISTENCE, FLARE_INDEX, RECOVERY_VELOCITY)
+FEATURES = tuple(measure.name for measure in PAPER_MEASURES)
 
-
-def mean_over_seeds(by_seed: pl.DataFrame) -> pl.DataFrame:
-    """One row per user, with the standard deviation over seeds of the paper's three features."""
-    return by_seed.group_by("user_id", maintain_order=True).agg(
-        pl.col("point_count").first(),
-        # Sorted, since Polars otherwise adds in varying order, which changes the last digit.
-        pl.col(pl.Float64).sort().mean(),
-        pl.col(FEATURES).sort().std().name.suffix("_sd"),
-        pl.when(pl.col("flare_index").count() == 0).then(pl.col("flare_null_reason").first()),
+# By the measure that each one adjusts.
+SIZE_ADJUSTED = {
+    measure.name: Measure(
+        f"{measure.name}_adjusted",
+        f"{measure.title}, size-adjusted",
+        "rank among users with as many posts",
+        "percentile, 0 to 1",
+        compute=None,
     )
+    for measure in (LOOP_PERSISTENCE, FLARE_INDEX)
+}
+
+FURTHER_MEASURES = (
+    Measure(
+        "principal_flare_index",
+        "Flare Index, rotation-free",
+        "convex hull over bounding box, in the trajectory's own principal axes",
+        "share of volume",
+        lambda journey: flare_index(in_principal_axes(journey.points)),
+    ),
+    Measure(
+        "distance_trend",
+        "Distance trend",
+        "slope of distance from the start",
+        "distance per day",
+        lambda journey: journey.trend_and_z[0],
+        is_reported=False,
+    ),
+    Measure(
+        "distance_trend_z",
+        "Distance trend",
+        "slope of distance from the start, against shuffles of the user's own posts",
+        "z-score",
+        lambda journey: journey.trend_and_z[1],
+    ),
+    Measure(
+        "return_rate",
+        "Return rate",
+        "posts that come back to a place they had left",
+        "share of posts",
+        lambda journey: journey.return_rate_and_z[0],
+        is_reported=False,
+    ),
+    Measure(
+        "return_rate_z",
+        "Return rate",
+        "posts that come back to a place they had left, against shuffles of the user's own posts",
+        "z-score",
+        lambda journey: journey.return_rate_and_z[1],
+    ),
+)
+
+MEASURES = (*PAPER_MEASURES, *SIZE_ADJUSTED.values(), *FURTHER_MEASURES)
+
+
+def measures_in(columns: Collection[str]) -> list[Measure]:
+    """Those that a table holds. An older release lacks the measures that were added since."""
+    return [measure for measure in MEASURES if measure.name in columns]
+
+
+def reported_in(columns: Collection[str]) -> list[Measure]:
+    return [measure for measure in measures_in(columns) if measure.is_reported]

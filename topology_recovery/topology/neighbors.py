@@ -49,9 +49,9 @@ def nearest(queries: np.ndarray, points: np.ndarray, count: int) -> tuple[np.nda
 
 @njit(cache=True, nogil=True)
 def _propose(
-    products: np.ndarray, half_norms: np.ndarray, first: int, best: np.ndarray, found: np.ndarray
+    products: np.ndarray, half_norms: np.ndarray, first: int, best: np.ndarray, columns: np.ndarray
 ) -> None:
-    """Keep each row's smallest values in `best`, in rising order, and their columns in `found`."""
+    """Keep each row's smallest values in `best`, in rising order, and their `columns`."""
     last = best.shape[1] - 1
     for row in range(len(products)):
         for start in range(0, len(half_norms), _RUN):
@@ -64,12 +64,12 @@ def _propose(
                 value, slot = norms[i] - run[i], last
                 if value < best[row, last]:
                     while slot and value < best[row, slot - 1]:
-                        best[row, slot], found[row, slot] = (
+                        best[row, slot], columns[row, slot] = (
                             best[row, slot - 1],
-                            found[row, slot - 1],
+                            columns[row, slot - 1],
                         )
                         slot -= 1
-                    best[row, slot], found[row, slot] = value, first + start + i
+                    best[row, slot], columns[row, slot] = value, first + start + i
 
 
 @njit(cache=True, nogil=True)

@@ -4,13 +4,15 @@ Loop Persistence and Flare Index are the same for any order, so they cannot tell
 first visit.
 """
 
+import math
 from functools import lru_cache
 
 import numpy as np
 from numba import njit
 from scipy.spatial.distance import cdist
 
-CENTER_POSTS = 5
+from topology_recovery.topology.trajectories import CENTER_POSTS
+
 SHUFFLES = 100
 NEAR_QUANTILE = 0.1
 RETURN_POSTS = 400  # a longer history is thinned evenly for the return rate
@@ -66,7 +68,7 @@ def return_rate(points: np.ndarray) -> tuple[float, float]:
     """
     if len(points) <= CENTER_POSTS:
         return np.nan, np.nan
-    points = points[:: -(-len(points) // RETURN_POSTS)]
+    points = points[:: math.ceil(len(points) / RETURN_POSTS)]
     distances = cdist(points, points)
     # Sorted, the matrix holds a zero for each post and then every pair twice.
     pairs = np.sort(distances, axis=None)[len(points) :: 2]

@@ -30,12 +30,12 @@ def farthest_points(points: np.ndarray, count: int) -> tuple[np.ndarray, float]:
     """A greedy subsample, and the farthest that any point is from it."""
     if len(points) <= count:
         return points, 0.0
-    chosen = [0]
+    sample = [0]
     gaps = np.linalg.norm(points - points[0], axis=1)
-    while len(chosen) < count:
-        chosen.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, np.linalg.norm(points - points[chosen[-1]], axis=1))
-    return points[chosen], float(gaps.max())
+    while len(sample) < count:
+        sample.append(int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.linalg.norm(points - points[sample[-1]], axis=1))
+    return points[sample], float(gaps.max())
 
 
 class Bars(NamedTuple):
@@ -74,8 +74,8 @@ def _reduce(clouds: Sequence[np.ndarray], max_dimension: int) -> np.ndarray:
         born, dead = bars[np.isfinite(bars[:, 1])].astype(int).T
         columns = np.broadcast_arrays(owner[dead - 1], dimension, length[born], length[dead])
         rows.append(np.column_stack(columns)[length[born] < length[dead]])
-    found = np.concatenate(rows)
-    return found[np.lexsort(found.T[::-1])]
+    all_rows = np.concatenate(rows)
+    return all_rows[np.lexsort(all_rows.T[::-1])]
 
 
 def rips_bars(

@@ -7,6 +7,8 @@ import numpy as np
 from numba import njit
 
 from topology_recovery.errors import NotEnoughData
+from topology_recovery.fits import Arrays
+from topology_recovery.progress import Advance
 from topology_recovery.topology.neighbors import nearest
 
 PLACEMENT_NEIGHBORS = 15
@@ -57,6 +59,17 @@ def layouts(
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             layout = reducer.fit_transform(vectors)
         yield layout
+
+
+def fit_projection(
+    vectors: np.ndarray, neighbors: int, min_dist: float, seeds: Sequence[int], advance: Advance
+) -> Arrays:
+    """`positions` (texts, seeds, 3), and `far`: 95% of the texts have a neighbour that near."""
+    graph, positions = neighbor_graph(vectors, neighbors), []
+    for layout in layouts(vectors, graph, neighbors, min_dist, seeds):
+        positions.append(layout)
+        advance(1)
+    return {"positions": np.stack(positions, 1), "far": np.quantile(graph[1][:, 1], 0.95)}
 
 
 def place(neighbors: Graph, fitted: np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+CENTER_POSTS = 5  # a trajectory starts at the centre of its first posts
+
 
 class Trajectory(NamedTuple):
     user_id: str

@@ -34,8 +34,8 @@ def choose_sequences(users: pl.DataFrame, count: int, pseudonyms: Pseudonyms) ->
     ids = [sequence_id(u, n, pseudonyms) for u, n in users.select("user_id", "post_count").rows()]
     users = users.with_columns(sequence=pl.Series(ids, dtype=pl.String)).sort("sequence")
     improved = users.filter(label="improved").head(count // 2)
-    chosen = pl.concat([improved, users.filter(label="not_improved").head(count - len(improved))])
-    return chosen.sort(pl.col("sequence").str.slice(6))  # digits that took no part in the choice
+    sample = pl.concat([improved, users.filter(label="not_improved").head(count - len(improved))])
+    return sample.sort(pl.col("sequence").str.slice(6))  # digits that took no part in the choice
 
 
 def without_identifiers(text: str) -> str:

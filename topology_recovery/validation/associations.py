@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from topology_recovery.topology.features import FEATURES
+from topology_recovery.topology.features import FEATURES, reported_in
 from topology_recovery.validation.classification import SMALLEST_CLASS
 from topology_recovery.validation.statistics import (
     Estimate,
@@ -17,13 +17,6 @@ from topology_recovery.validation.statistics import (
     odds_ratio,
 )
 
-FURTHER_FEATURES = (
-    "loop_persistence_adjusted",
-    "flare_index_adjusted",
-    "principal_flare_index",
-    "distance_trend_z",
-    "return_rate_z",
-)
 STABLE_WITHIN_SD = 0.1
 
 
@@ -69,15 +62,18 @@ def associations(users: pl.DataFrame, features: Sequence[str]) -> Iterator[dict[
         activity = activity_covariates(*known.select("post_count", "span_days").to_numpy().T)
         for covariates in (None, activity):
             about = {"feature": feature, "adjusted": covariates is not None, "users": len(known)}
-            for name, found in _estimates(known[feature].to_numpy(), improved, covariates).items():
+            estimates = _estimates(known[feature].to_numpy(), improved, covariates)
+            for name, estimate in estimates.items():
                 if covariates is None or not name.startswith("sd_"):
-                    yield about | {"statistic": name} | found._asdict()
+                    yield about | {"statistic": name} | estimate._asdict()
 
 
-def feature_statistics(users: pl.DataFrame) -> pl.DataFrame:
+def feature_statistics(users: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:
+    """From the labelled users and `topological_features`."""
+    users = users.join(features, "user_id", maintain_order="left")
     subgroups = {
-        "all": associations(users, (*FEATURES, *FURTHER_FEATURES)),
+        "all": associations(users, [measure.name for measure in reported_in(features.columns)]),
         "stable_sentiment": associations(stable_sentiment(users), FEATURES),
     }
-    rows = [row | {"subgroup": name} for name, found in subgroups.items() for row in found]
+    rows = [row | {"subgroup": name} for name, own in subgroups.items() for row in own]
     return pl.DataFrame(rows).fill_nan(None)

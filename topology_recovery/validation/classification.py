@@ -16,6 +16,7 @@ from topology_recovery.privacy import people
 from topology_recovery.progress import Advance
 from topology_recovery.topology.features import FEATURES
 from topology_recovery.validation.baselines import ACTIVITY, SENTIMENT, TOPIC_SHIFT
+from topology_recovery.validation.labels import improved_users
 
 FEATURE_SETS: dict[str, Sequence[str]] = {
     "majority": (),
@@ -33,14 +34,17 @@ METRICS = ("accuracy", "f1", "auc", "precision")
 SMALLEST_CLASS = 10
 
 
-def labelled_users(users: pl.DataFrame) -> pl.DataFrame:
-    """Users who are not excluded, with a boolean `improved`.
+def labelled_users(
+    cohort: pl.DataFrame, labels: pl.DataFrame, baselines: pl.DataFrame
+) -> pl.DataFrame:
+    """Users who are not excluded, with their activity, baselines and a boolean `improved`.
 
     They are ordered by their activity, since an order by pseudonym would make the folds, and
     so the results, depend on the study's secret key.
     """
-    labelled = users.filter(pl.col("label") != "excluded").sort(*ACTIVITY, *SENTIMENT, "label")
-    return labelled.with_columns(improved=pl.col("label") == "improved")
+    users = cohort.join(improved_users(labels), "user_id", maintain_order="left")
+    users = users.join(baselines, "user_id", maintain_order="left")
+    return users.sort(*ACTIVITY, *SENTIMENT, pl.col("improved").not_())
 
 
 def require_both_classes(improved: np.ndarray, purpose: str, folds: int = 1) -> None:
@@ -97,6 +101,11 @@ def out_of_fold(
         classifier = fit_classifier(features[~test], improved[~test], trees, seed)
         probability[test] = classifier.predict_proba(features[test])[:, 1]
     return probability
+
+
+def feature_sets_in(users: pl.DataFrame) -> list[str]:
+    """Those whose columns are all there. A release lacks the mean embeddings."""
+    return [name for name, columns in FEATURE_SETS.items() if {*columns} <= {*users.columns}]
 
 
 def predict_sets(

@@ -1,13 +1,17 @@
 """How the results of two fits correspond."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 
-def rank_correlations(old: pl.DataFrame, new: pl.DataFrame, columns: list[str]) -> dict[str, float]:
+def rank_correlations(
+    old: pl.DataFrame, new: pl.DataFrame, columns: Sequence[str]
+) -> dict[str, float]:
     """Spearman's, over the users that both have."""
     both = old.join(new, "user_id", suffix="_new")
-    found = both.select(pl.corr(name, f"{name}_new", method="spearman") for name in columns)
-    return found.row(0, named=True)
+    correlations = both.select(pl.corr(name, f"{name}_new", method="spearman") for name in columns)
+    return correlations.row(0, named=True)
 
 
 def successors(old: pl.DataFrame, new: pl.DataFrame, column: str) -> list[tuple[str, str, float]]:

@@ -26,3 +26,9 @@ def improvement_labels(posts: pl.DataFrame) -> pl.DataFrame:
         )
         .sort("user_id")
     )
+
+
+def improved_users(labels: pl.DataFrame) -> pl.DataFrame:
+    """`user_id` and `improved`, for those who are not excluded."""
+    kept = labels.filter(pl.col("label") != "excluded")
+    return kept.select("user_id", improved=pl.col("label") == "improved")

@@ -1,15 +1,18 @@
 """Checking the self-report labels against other signs of improvement (section 3.6)."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from topology_recovery.errors import NotEnoughData
+from topology_recovery.validation.labels import improved_users
 from topology_recovery.validation.statistics import Estimate, cohens_kappa, odds_ratio, share
 
 
-def result(proxy: str, measure: str, users: int, found: Estimate) -> dict[str, Any]:
-    return {"proxy": proxy, "measure": measure, "users": users} | found._asdict()
+def result(proxy: str, measure: str, users: int, estimate: Estimate) -> dict[str, Any]:
+    return {"proxy": proxy, "measure": measure, "users": users} | estimate._asdict()
 
 
 def behavioral_proxies(posts: pl.DataFrame) -> pl.DataFrame:
@@ -31,16 +34,6 @@ def behavioral_proxies(posts: pl.DataFrame) -> pl.DataFrame:
         )
         .sort("user_id")
     )
-
-
-def improved_users(labels: pl.DataFrame) -> pl.DataFrame:
-    """`user_id` and `improved`, for those who are not excluded."""
-    kept = labels.filter(pl.col("label") != "excluded")
-    return kept.select("user_id", improved=pl.col("label") == "improved")
-
-
-def self_reports(users: pl.DataFrame) -> dict[str, Any]:
-    return result("self_reports", "share improved", len(users), share(users["improved"].to_numpy()))
 
 
 def behavioral_agreement(users: pl.DataFrame) -> list[dict[str, Any]]:
@@ -70,3 +63,28 @@ def negative_controls(deleted: np.ndarray, retained: np.ndarray) -> list[dict[st
         result("negative_controls", "share improved: cohort", len(retained), share(retained)),
         result("negative_controls", "odds ratio", len(is_deleted), ratio),
     ]
+
+
+def proxy_table(
+    labels: pl.DataFrame,
+    signs: pl.DataFrame,
+    annotation: Sequence[dict[str, Any]] = (),
+    deleted_labels: pl.DataFrame | None = None,
+) -> pl.DataFrame:
+    """`proxies`, from the cohort's labels and `behavioral_proxies`.
+
+    The rows of `annotation_agreement` and the deleted accounts' labels come from private files,
+    which a study may lack.
+    """
+    users = improved_users(labels).join(signs, "user_id")
+    if users.is_empty():
+        raise NotEnoughData("Every user of the cohort is excluded by an early self-report.")
+    improved = users["improved"].to_numpy()
+    rows = [
+        result("self_reports", "share improved", len(users), share(improved)),
+        *behavioral_agreement(users),
+        *annotation,
+    ]
+    if deleted_labels is not None and len(deleted := improved_users(deleted_labels)):
+        rows += negative_controls(deleted["improved"].to_numpy(), improved)
+    return pl.DataFrame(rows)

@@ -65,8 +65,8 @@ def cohens_d(
     squares = sum(((part - part.mean()) ** 2).sum() for part in (values[group], values[~group]))
     if squares < 1e-20:
         return UNDEFINED
-    *found, p_value = mean_difference(values, group, covariates)
-    estimate, low, high = np.array(found) / np.sqrt(squares / (len(values) - 2))
+    *difference, p_value = mean_difference(values, group, covariates)
+    estimate, low, high = np.array(difference) / np.sqrt(squares / (len(values) - 2))
     return Estimate(estimate, low, high, p_value)
 
 

@@ -1,11 +1,18 @@
 """Table 1 from out-of-fold predictions, and whether topology adds anything."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from topology_recovery.validation.classification import fold_scores
+from topology_recovery.progress import Advance
+from topology_recovery.validation.classification import (
+    assign_folds,
+    feature_sets_in,
+    fold_scores,
+    predict_sets,
+)
 from topology_recovery.validation.statistics import Estimate, auc_gain
 
 USERS_FOR_A_VERDICT = 20  # of each label
@@ -37,26 +44,33 @@ def results_table(
     return pl.DataFrame(metrics, schema_overrides={"sd": pl.Float64}), pl.DataFrame(gains)
 
 
-def holdout_predictions(improved: np.ndarray, predicted: Mapping[str, np.ndarray]) -> pl.DataFrame:
-    """The tested users' predictions, without pseudonyms and in an order that tells nothing:
-    to be among them says in which year someone last posted."""
-    users = pl.DataFrame({"improved": improved, **predicted}).sort(pl.all()).with_row_index("place")
-    return users.unpivot(
-        index=["place", "improved"], variable_name="feature_set", value_name="probability"
-    )
+class Validation(NamedTuple):
+    metrics: pl.DataFrame
+    gains: pl.DataFrame
+    predictions: pl.DataFrame
+    verdict: str
 
 
-def validation_tables(
+def validate(
     users: pl.DataFrame,
-    predicted: Mapping[str, np.ndarray],
-    fold: np.ndarray,
+    given: pl.DataFrame,
     holdout: pl.DataFrame,
-) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame, str]:
-    """The metrics, the gains, a row per user and prediction, and the verdict.
+    folds: int,
+    trees: int,
+    seed: int,
+    advance: Advance = lambda _: None,
+) -> Validation:
+    """Cross-validate each feature set that the labelled `users` have the columns of.
 
+    `given` has the out-of-fold `probability` of any other `feature_set`, by `user_id`.
     `holdout` is from `holdout_predictions`, or empty.
     """
     improved = users["improved"].to_numpy()
+    fold = assign_folds(improved, folds, seed)
+    predicted = predict_sets(users, feature_sets_in(users), fold, trees, seed, advance=advance)
+    for (name,), rows in given.group_by("feature_set", maintain_order=True):
+        ordered = users.select("user_id").join(rows, "user_id", "left", maintain_order="left")
+        predicted[name] = ordered["probability"].to_numpy()
     tables = [results_table(improved, predicted, fold, "cross_validation")]
     if len(holdout):
         later = holdout.pivot("feature_set", index=["place", "improved"], values="probability")
@@ -67,5 +81,7 @@ def validation_tables(
     predictions = users.select("user_id", fold=fold, **predicted).unpivot(
         index=["user_id", "fold"], variable_name="feature_set", value_name="probability"
     )
-    found = verdict(auc_gain(improved, predicted[WITH], predicted[WITHOUT], fold), improved)
-    return metrics, gains, predictions.sort("user_id", "feature_set"), found
+    gain = auc_gain(improved, predicted[WITH], predicted[WITHOUT], fold)
+    return Validation(
+        metrics, gains, predictions.sort("user_id", "feature_set"), verdict(gain, improved)
+    )

@@ -201,23 +201,26 @@ export interface VariableChange {
 // Trajectories
 
 export type Label = "improved" | "not_improved" | "excluded";
-export type Feature =
-  | "loop_persistence"
-  | "flare_index"
-  | "recovery_velocity"
-  | "loop_persistence_adjusted"
-  | "flare_index_adjusted"
-  | "distance_trend_z";
 
-export interface CohortUser extends Record<Feature, number | null> {
+export interface Measure {
+  name: string;
+  title: string;
+  unit: string;
+  /** Whether it is one of the paper's three. */
+  is_published: boolean;
+}
+
+/** Its other columns are the cohort's measures. */
+export type CohortUser = Record<string, number | null> & {
   user_id: string;
   label: Label;
   point_count: number;
-}
+};
 
 export interface Cohort {
+  measures: Measure[];
   /** By column. */
-  users: { [Column in keyof CohortUser]: CohortUser[Column][] };
+  users: Record<keyof CohortUser, unknown[]>;
   vignettes: { archetype: string; user_id: string }[];
 }
 

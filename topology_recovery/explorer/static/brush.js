@@ -1,5 +1,5 @@
 // Selecting users by their post count and one feature, with the pointer or with a form.
-/** @import { CohortUser, Feature } from "./answers.js" */
+/** @import { CohortUser, Measure } from "./answers.js" */
 /** @import { Point, Range, Scale } from "./types.js" */
 import { clamp, extent } from "./arrays.js";
 import { pointerPlace, rect } from "./charts.js";
@@ -8,10 +8,7 @@ import { html, select, setAttributes } from "./dom.js";
 import { short } from "./format.js";
 import { splitList, update } from "./state.js";
 
-/**
- * @typedef {{ feature: Feature, posts: Range, values: Range }} Brush
- * @typedef {{ name: Feature, title: string }} TitledFeature
- */
+/** @typedef {{ feature: string, posts: Range, values: Range }} Brush */
 
 /** @type {Range} */
 const UNBOUNDED = [-Infinity, Infinity];
@@ -29,7 +26,7 @@ function parseRange(ends) {
   return [low, high];
 }
 
-/** @type {(text: string | undefined, features: TitledFeature[]) => Brush | null} */
+/** @type {(text: string | undefined, features: Measure[]) => Brush | null} */
 export function parseBrush(text, features) {
   const [name, ...ends] = splitList(text);
   const feature = features.find((each) => each.name === name)?.name;
@@ -55,7 +52,7 @@ export const isSelected = (user, brush) =>
 
 /**
  * The surface to drag on, and the outline of what is selected.
- * @param {Feature} feature
+ * @param {string} feature
  * @param {Brush | null} brush
  * @param {object} plot
  * @param {Scale} plot.x
@@ -136,7 +133,7 @@ function rangeFields(name, range, change) {
 
 /**
  * The brush as a form, for the keyboard.
- * @type {(features: TitledFeature[], brush: Brush | null) => HTMLElement}
+ * @type {(features: Measure[], brush: Brush | null) => HTMLElement}
  */
 export function brushForm(features, brush) {
   const current = brush ?? { feature: features[0].name, posts: UNBOUNDED, values: UNBOUNDED };
@@ -144,9 +141,7 @@ export function brushForm(features, brush) {
   return html(
     "div",
     { class: "bar" },
-    select("Feature", titles, current.feature, (name) =>
-      setBrush({ ...current, feature: /** @type {Feature} */ (name) }),
-    ),
+    select("Feature", titles, current.feature, (name) => setBrush({ ...current, feature: name })),
     rangeFields("values", current.values, (values) => setBrush({ ...current, values })),
     "Posts",
     rangeFields("posts", current.posts, (posts) => setBrush({ ...current, posts })),

@@ -1,6 +1,6 @@
-// The cohort view: the three features against post count and by label, with a shared brush.
-/** @import { Cohort, CohortUser, Label } from "./answers.js" */
-/** @import { Brush, TitledFeature } from "./brush.js" */
+// The cohort view: each measure against post count and by label, with a shared brush.
+/** @import { Cohort, CohortUser, Label, Measure } from "./answers.js" */
+/** @import { Brush } from "./brush.js" */
 /** @import { Attributes, Content, Point, Range, Scale, State } from "./types.js" */
 import { clamp, extent, quantile } from "./arrays.js";
 import { brushForm, brushMarks, isSelected, parseBrush } from "./brush.js";
@@ -20,19 +20,6 @@ const MAX_LISTED = 120;
 const MANY_USERS = 1000;
 const BOX_QUANTILES = [0.05, 0.25, 0.5, 0.75, 0.95];
 
-/** @type {Record<"published" | "adjusted", TitledFeature[]>} */
-const FEATURES = {
-  published: [
-    { name: "loop_persistence", title: "Loop Persistence" },
-    { name: "flare_index", title: "Flare Index" },
-    { name: "recovery_velocity", title: "Semantic Recovery Velocity" },
-  ],
-  adjusted: [
-    { name: "loop_persistence_adjusted", title: "Loop Persistence, size-adjusted" },
-    { name: "flare_index_adjusted", title: "Flare Index, size-adjusted" },
-    { name: "distance_trend_z", title: "Distance trend, z-score" },
-  ],
-};
 const LOOKS = {
   improved: { color: BLUE, shape: "square" },
   not_improved: { color: ORANGE, shape: "round" },
@@ -94,8 +81,8 @@ function labelBox(label, sorted, range, y, x) {
   return [svg("g", { "data-box": label, tip }, mark), name];
 }
 
-/** @type {(users: CohortUser[], feature: TitledFeature, brush: Brush | null) => HTMLElement} */
-function scatter(users, { name, title }, brush) {
+/** @type {(users: CohortUser[], feature: Measure, brush: Brush | null) => HTMLElement} */
+function scatter(users, { name, title, unit }, brush) {
   const measured = users.flatMap((user) =>
     user[name] === null ? [] : { user, value: user[name] },
   );
@@ -106,7 +93,8 @@ function scatter(users, { name, title }, brush) {
   /** @type {Range} */
   const range = isCrowded ? [quantile(values, 0.002), quantile(values, 0.998)] : extent(values);
   const postCounts = extent(users.map((user) => user.point_count));
-  const { x, y, axes } = frame(WIDTH, HEIGHT, ["posts (logarithmic)", postCounts], [title, range], {
+  const axis = `${title} (${unit})`;
+  const { x, y, axes } = frame(WIDTH, HEIGHT, ["posts (logarithmic)", postCounts], [axis, range], {
     logX: true,
     top: 26,
     right: BOXES_WIDTH,
@@ -150,7 +138,7 @@ function scatter(users, { name, title }, brush) {
   return panel(title, { table: "topological_features" }, figure);
 }
 
-/** @type {(users: CohortUser[], features: TitledFeature[], brush: Brush | null) => HTMLElement} */
+/** @type {(users: CohortUser[], features: Measure[], brush: Brush | null) => HTMLElement} */
 function selectionPanel(users, features, brush) {
   const selected = users.filter((user) => isSelected(user, brush));
   const tally = LABELS.map((label) => {
@@ -194,9 +182,11 @@ function typicalCasesPanel({ vignettes }) {
 export function cohortView(cohort, state) {
   const users = userRows(cohort);
   const kind = state.features === "adjusted" ? "adjusted" : "published";
-  const features = FEATURES[kind];
+  const features = cohort.measures.filter(
+    ({ is_published }) => is_published === (kind === "published"),
+  );
   const brush = parseBrush(state.brush, features);
-  const kinds = { published: "As published", adjusted: "Adjusted for post count" };
+  const kinds = { published: "As published", adjusted: "Adjusted and further measures" };
   const bar = html(
     "div",
     { class: "wide bar" },
@@ -212,7 +202,7 @@ export function cohortView(cohort, state) {
     features.map((feature) => html("div", { id: feature.name }, scatter(users, feature, brush))),
     html(
       "div",
-      { style: { gridColumn: "span 4" }, id: "selection" },
+      { style: { gridColumn: "1 / span 4" }, id: "selection" },
       selectionPanel(users, features, brush),
     ),
     html("div", {}, typicalCasesPanel(cohort)),

@@ -136,18 +136,18 @@ function cells(behavior, row, isChosen) {
   ];
 }
 
-/** @type {(behavior: Behavior, rows: Pattern[], chosen: string | undefined) => HTMLElement} */
-function patternTable(behavior, rows, chosen) {
+/** @type {(behavior: Behavior, rows: Pattern[], selectedPattern: string | undefined) => HTMLElement} */
+function patternTable(behavior, rows, selectedPattern) {
   const header = ["Stages", "Share of group", "Positivity", "Balance", "Impact, 95%"];
   const grid = table(
     header,
-    rows.map((row) => cells(behavior, row, row.pattern === chosen)),
+    rows.map((row) => cells(behavior, row, row.pattern === selectedPattern)),
     2,
   );
   for (const [index, { pattern }] of rows.entries()) {
     const element = grid.tBodies[0].rows[index];
     element.dataset.pattern = pattern;
-    element.classList.toggle("chosen", pattern === chosen);
+    element.classList.toggle("selected", pattern === selectedPattern);
   }
   return grid;
 }
