@@ -129,7 +129,7 @@ def _histogram(panel: Axes, groups: Mapping[str, np.ndarray], floor: float) -> N
 
 def feature_histograms(features: pl.DataFrame) -> Figure:
     """By label, if there is a `label` column."""
-    figure, axes = panels(3, 10, 3)
+    figure, axes = panels(3, 10, 3.2)
     subsets = {"users": features}
     if "label" in features.columns:
         subsets = {name: features.filter(label=name) for name in LABEL_COLORS}
