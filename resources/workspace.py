@@ -43,14 +43,14 @@ class Workspace:
     records: dict[str, Record]
     accepts_loss: bool = False  # the user has confirmed that much of the input may be gone
     overridden: Sequence[str] = ()  # the settings that this run does not take from study.toml
-    _seen: dict[object, Any] = field(default_factory=dict)
+    _answers: dict[object, Any] = field(default_factory=dict)
 
-    def once(self, look: Callable[["Workspace"], T]) -> T:
-        """Look at the outside world once, so that a file dropped in mid-run waits for the next."""
-        if look not in self._seen:
-            self._seen[look] = look(self)
-        seen: T = self._seen[look]
-        return seen
+    def once(self, probe: Callable[["Workspace"], T]) -> T:
+        """A probe's first answer, so that a file dropped in mid-run waits for the next run."""
+        if probe not in self._answers:
+            self._answers[probe] = probe(self)
+        answer: T = self._answers[probe]
+        return answer
 
     def setting(self, key: str) -> Any:
         """By its dotted key."""
@@ -111,7 +111,9 @@ def _workspace(study: Study, warehouse: Warehouse, settings: Settings) -> Worksp
 
 def _named_private_files(study: Study, settings: Settings) -> list[str]:
     """Those in the folder that the settings name, and study.toml if it may hold a username."""
-    names = settings.private_files() + [study.settings_file.name] * bool(settings.ingest.files)
+    names = list(settings.private_files())
+    if settings.ingest.files:
+        names.append(study.settings_file.name)
     paths = (Path(os.path.normpath(study.locate(name))) for name in names)
     return [p.relative_to(study.folder).as_posix() for p in paths if study.folder in p.parents]
 

@@ -36,10 +36,9 @@ def small(tmp_path_factory):
 
 def test_runs_appear_in_the_studys_dagster_instance(small):
     with dg.DagsterInstance.from_config(str(Study.open(small).dagster_home)) as instance:
-        run, reading = instance.get_runs()
-        assert (
-            reading.is_success and run.is_success and dg.AssetKey("cohort") in run.asset_selection
-        )
+        (run,) = instance.get_runs()
+        assert run.is_success
+        assert {dg.AssetKey("raw_posts"), dg.AssetKey("cohort")} <= run.asset_selection
         assert not instance.telemetry_enabled
 
 

@@ -186,7 +186,7 @@ def test_a_name_in_the_path_of_a_failed_file_leaves_dagsters_history(study):
         ingest(study)
     assert not found_in(study.dagster_home)
     with dg.DagsterInstance.from_config(str(study.dagster_home)) as instance:
-        assert [run.is_success for run in instance.get_runs()] == [False, True, True]
+        assert [run.is_success for run in instance.get_runs()] == [False, True]
 
 
 def test_notes_on_a_person_go_and_others_stay(study):

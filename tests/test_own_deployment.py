@@ -7,11 +7,16 @@ import subprocess
 from pathlib import Path
 
 import dagster as dg
+import duckdb
+import pytest
+from dagster_duckdb import DuckDBResource
+from filelock import FileLock
 from helpers import query, write_variables
 from servers import PATH
 
 from topology_recovery.definitions import build_definitions
 from topology_recovery.resources.orchestration.liveness import STUDY_TAG
+from topology_recovery.resources.orchestration.warehouse_access import WarehouseResource
 from topology_recovery.study import Study
 
 PAGE = Path(__file__).parents[1] / "docs/dagster.md"
@@ -31,7 +36,7 @@ def test_a_teams_asset_reads_a_table_under_their_executor_and_io_manager(tmp_pat
     (tmp_path / "team.py").write_text(example)
     (home := tmp_path / "home").mkdir()
     (home / "dagster.yaml").write_text("telemetry:\n  enabled: false\n")
-    selection = ["--select", "*group_sizes", "--partition", "2020-01-01"]
+    selection = ["--select", "*group_sizes,user_count", "--partition", "2020-01-01"]
     done = subprocess.run(
         ["dagster", "asset", "materialize", "-f", "team.py", *selection],
         cwd=tmp_path,
@@ -42,6 +47,7 @@ def test_a_teams_asset_reads_a_table_under_their_executor_and_io_manager(tmp_pat
     assert done.returncode == 0 and "multiprocess executor" in done.stderr, done.stderr[-3000:]
     sizes = pickle.loads((tmp_path / "team-storage/group_sizes").read_bytes())
     assert sizes.rows() == [("deterioration", 3), ("recovery", 3)]
+    assert pickle.loads((tmp_path / "team-storage/user_count").read_bytes()) == 6
     assert len(query(reddit, "FROM behavior_groups")) == 6 and not forum.warehouse.exists()
 
 
@@ -60,3 +66,31 @@ def test_two_studies_and_an_asset_on_both_run_in_one_process(tmp_path):
     dg.Definitions.validate_loadable(defs)
     result = defs.resolve_job_def("both").execute_in_process()
     assert result.output_for_node("sizes") == (6, 4) and not result.dagster_run.tags.get(STUDY_TAG)
+
+
+def test_the_study_writes_through_its_duckdb_resource_and_a_team_only_reads(tmp_path, monkeypatch):
+    @dg.asset(deps=[dg.AssetKey(["reddit", "behavior_groups"])])
+    def user_count(reddit_duckdb: DuckDBResource):
+        assert isinstance(reddit_duckdb, DuckDBResource)
+        with reddit_duckdb.get_connection() as connection:
+            with pytest.raises(duckdb.Error, match="read-only"):
+                connection.execute("DELETE FROM behavior_groups")
+            return connection.execute("SELECT count(*) FROM behavior_groups").fetchone()[0]
+
+    def noted_connection(resource):
+        writers.append(type(resource))
+        return get_connection(resource)
+
+    writers, get_connection = [], DuckDBResource.get_connection
+    monkeypatch.setattr(DuckDBResource, "get_connection", noted_connection)
+    reddit, _ = two_studies(tmp_path)
+    job = dg.define_asset_job("all", dg.AssetSelection.assets(user_count).upstream())
+    job = dg.Definitions.merge(
+        build_definitions(reddit.folder, "reddit"), dg.Definitions(assets=[user_count], jobs=[job])
+    ).resolve_job_def("all")
+    assert job.execute_in_process().output_for_node("user_count") == 6
+    assert writers[-1] is WarehouseResource
+
+    with FileLock(reddit.folder / ".writer.lock"):  # as another run would hold it
+        alone = job.execute_in_process(asset_selection=[user_count.key])
+    assert alone.output_for_node("user_count") == 6

@@ -73,10 +73,10 @@ def _describe_months(
     del metadata["dagster/row_count"]
     counts = metadata.pop("posts by month", {})
     is_partitioned = context.has_partition_key or context.has_partition_key_range
-    chosen = context.partition_keys if is_partitioned else []
-    for month in sorted({*chosen, *written}):
+    run_months = context.partition_keys if is_partitioned else []
+    for month in sorted({*run_months, *written}):
         rows = {"dagster/partition_row_count": counts.get(month, 0)}
-        if month in chosen:
+        if month in run_months:
             context.add_asset_metadata(rows, partition_key=month)
         else:
             context.log_event(dg.AssetMaterialization(context.asset_key, None, rows, month))
@@ -90,7 +90,7 @@ def as_dagster_assets(node: Node, placement: Placement) -> dg.AssetsDefinition:
         name=placement.name(node.name),
         specs=[_spec(node, table, placement) for table in node.asset_tables],
         can_subset=True,
-        required_resource_keys=set(map(placement.name, _RESOURCES)),
+        required_resource_keys=set(map(placement.name, [*_RESOURCES, "duckdb"])),
         backfill_policy=dg.BackfillPolicy.single_run() if node.monthly else None,
         check_specs=[
             dg.AssetCheckSpec(name, asset=first_key, description=description)

@@ -66,7 +66,8 @@ class Node:
     @property
     def reads(self) -> list[str]:
         """The assets that it depends on."""
-        return list(dict.fromkeys(read.name for read in (*self.parents, *self.also_reads)))
+        names = [parent.name for parent in self.parents] + [t.name for t in self.also_reads]
+        return list(dict.fromkeys(names))
 
     def describe(self, table: Table) -> str:
         return f"One row is {table.row}. {inspect.getdoc(self.body)}"

@@ -1,35 +1,34 @@
 """The resources as Dagster sees them, with every setting offered in the launchpad."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any
 
 import dagster as dg
-import polars as pl
 from pydantic import BaseModel
 
 from topology_recovery.errors import StudyError, TransientError, machine_fault
 from topology_recovery.resources.compute.encoder import EncoderResource
 from topology_recovery.resources.orchestration.liveness import alive, end_dead_runs, study_tag
 from topology_recovery.resources.orchestration.placement import Placement
+from topology_recovery.resources.orchestration.warehouse_access import (
+    WarehouseIOManager,
+    WarehouseResource,
+)
 from topology_recovery.resources.tracking.store import Tracking
-from topology_recovery.resources.warehouse.database import quoted
-from topology_recovery.resources.warehouse.storage import Warehouse
+from topology_recovery.resources.warehouse.database import connection_config
 from topology_recovery.resources.workspace import Workspace, open_workspace
 from topology_recovery.settings import Settings
-from topology_recovery.study import Study
 from topology_recovery.wording import some
 
 NEEDS_USER_TAG = "topology_recovery/needs_user"  # on a run that a retry would not help
 _LENT: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
-# DuckDB lets no reader open a file that its own process is writing.
-_BEING_WRITTEN: dict[Study, Warehouse] = {}
 
 
 @contextmanager
 def lending(workspace: Workspace) -> Iterator[None]:
-    """Let runs in this process use an open workspace, and so its one look at the files."""
+    """Let runs in this process use an open workspace, so that they see the files that it saw."""
     token = _LENT.set(workspace)
     try:
         yield
@@ -54,24 +53,6 @@ def as_failure(
     return dg.Failure(message, allow_retries=False)
 
 
-class WarehouseIOManager(dg.IOManager):
-    """Hands a table to anyone's asset as a Polars frame, without the writer's lease."""
-
-    def __init__(self, placement: Placement) -> None:
-        self._placement = placement
-
-    def handle_output(self, context: dg.OutputContext, obj: None) -> None:
-        """An asset commits its own tables, since they must appear together."""
-
-    def load_input(self, context: dg.InputContext) -> pl.DataFrame:
-        study, table = self._placement.study, quoted(context.asset_key.path[-1])
-        warehouse = _BEING_WRITTEN.get(study) or Warehouse(study.warehouse, read_only=True)
-        if not context.has_asset_partitions:
-            return warehouse.query(f"FROM {table}")
-        months = [list(context.asset_partition_keys)]
-        return warehouse.query(f"FROM {table} WHERE month::VARCHAR IN ?", months)
-
-
 def _overrides(model: BaseModel) -> dict[str, dg.Field]:
     """Optional fields without defaults, so that whatever is left out comes from study.toml."""
     fields = {}
@@ -93,44 +74,56 @@ _ACCEPT_LOSS = dg.Field(
 
 
 @contextmanager
+def _reporting_mistakes(context: dg.InitResourceContext) -> Iterator[None]:
+    assert context.run and context.instance
+    try:
+        yield
+    except StudyError as error:
+        raise as_failure(error, context.instance, context.run.run_id) from None
+
+
+@contextmanager
 def _writing(placement: Placement, context: dg.InitResourceContext) -> Iterator[Workspace]:
+    if lent := _LENT.get():
+        yield lent
+        return
     run, instance = context.run, context.instance
     assert run and instance
     overrides = dict(context.resource_config)
     accept_loss = overrides.pop("accept_loss", False)
-    try:
+    with _reporting_mistakes(context), ExitStack() as stack:
         study = placement.study
-        with ExitStack() as stack:
-            if placement.owns(run) and instance.has_run(run.run_id):
-                instance.add_run_tags(run.run_id, study_tag(study))
-                stack.enter_context(alive(study, run.run_id))
-            workspace = stack.enter_context(open_workspace(study, overrides, accept_loss))
-            end_dead_runs(study, instance)
-            yield workspace
-    except StudyError as error:
-        raise as_failure(error, instance, run.run_id) from None
+        if placement.owns(run) and instance.has_run(run.run_id):
+            instance.add_run_tags(run.run_id, study_tag(study))
+            stack.enter_context(alive(study, run.run_id))
+        workspace = stack.enter_context(open_workspace(study, overrides, accept_loss))
+        end_dead_runs(study, instance)
+        yield workspace
 
 
 def build_resources(placement: Placement) -> dict[str, dg.ResourceDefinition]:
-    study_key = placement.name("study")
+    study_key, duckdb_key = placement.name("study"), placement.name("duckdb")
+
+    # A function, so that the launchpad cannot aim it at a file whose lease the run does not hold.
+    @dg.resource(description="The study's warehouse.duckdb. It is read-only to other assets.")
+    def duckdb(context: dg.InitResourceContext) -> WarehouseResource:
+        with _reporting_mistakes(context):
+            path = (_LENT.get() or placement).study.warehouse
+        return WarehouseResource(database=str(path), connection_config=connection_config())
 
     @dg.resource(
         config_schema=_overrides(Settings()) | {"accept_loss": _ACCEPT_LOSS},
+        required_resource_keys={duckdb_key},
         description="The study's folder. Settings given here override study.toml for one run.",
     )
     def study(context: dg.InitResourceContext) -> Iterator[Workspace]:
-        lent = _LENT.get()
-        with nullcontext(lent) if lent else _writing(placement, context) as workspace:
-            _BEING_WRITTEN[workspace.study] = workspace.warehouse
-            try:
-                with workspace.warehouse.lingering():
-                    yield workspace
-            finally:
-                del _BEING_WRITTEN[workspace.study]
+        database = getattr(context.resources, duckdb_key)
+        with _writing(placement, context) as workspace, database.serving(workspace.warehouse):
+            yield workspace
 
-    @dg.io_manager(description="Loads the tables of the study's warehouse.duckdb.")
-    def warehouse(_: dg.InitResourceContext) -> WarehouseIOManager:
-        return WarehouseIOManager(placement)
+    @dg.io_manager(required_resource_keys={duckdb_key}, description="Loads tables as frames.")
+    def warehouse(context: dg.InitResourceContext) -> WarehouseIOManager:
+        return WarehouseIOManager(getattr(context.resources, duckdb_key))
 
     @dg.resource(required_resource_keys={study_key}, description="Transformers on the best device.")
     def encoder(context: dg.InitResourceContext) -> EncoderResource:
@@ -143,6 +136,7 @@ def build_resources(placement: Placement) -> dict[str, dg.ResourceDefinition]:
 
     return {
         study_key: study,
+        duckdb_key: duckdb,
         placement.name("warehouse"): warehouse,
         placement.name("encoder"): encoder,
         placement.name("tracking"): tracking,

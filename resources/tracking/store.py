@@ -63,16 +63,21 @@ class TrackedRun:
             self.client.log_artifacts(self.id, folder)
 
 
+def served_link() -> str:
+    """The address of the MLflow that `ui` or a deployment serves. Empty under neither."""
+    return os.environ.get(LINK_VARIABLE, "").rstrip("/")
+
+
 def _sqlite_uri(database: Path) -> str:
     """Escaping would not do: only some versions of SQLAlchemy decode the path."""
     return f"sqlite:///{plain_path(database.parent) / database.name}"
 
 
 def _every_page(search: Callable[..., Any]) -> list[Any]:
-    found = list(page := search())
+    results = list(page := search())
     while page.token:
-        found += (page := search(page_token=page.token))
-    return found
+        results += (page := search(page_token=page.token))
+    return results
 
 
 class Tracking:
@@ -87,9 +92,7 @@ class Tracking:
         self.server = os.environ.get(SERVER_VARIABLE, "").rstrip("/")
         self.uri = self.server or _sqlite_uri(self._database)
         self.artifacts = (self._home / "artifacts").as_uri()
-        self.link = f"http://127.0.0.1:{port}"
-        if self.server:
-            self.link = os.environ.get(LINK_VARIABLE, "").rstrip("/") or self.server
+        self.link = served_link() or self.server or f"http://127.0.0.1:{port}"
 
     def relinked(self, url: str) -> str:
         """A run's stored address, on today's port or server."""

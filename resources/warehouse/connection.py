@@ -3,8 +3,8 @@
 import re
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -23,6 +23,8 @@ IDLE_SECONDS = 0.5
 BUSY_SECONDS, PAUSE_SECONDS = 10, 0.15
 # In a commit or in a stream of results, DuckDB gives the error another type.
 _OUT_OF_MEMORY = re.compile(r"Out of Memory|(could not|failed to) (allocate|pin) (block|data)")
+
+Opener = Callable[[], AbstractContextManager[duckdb.DuckDBPyConnection]]
 
 
 @contextmanager
@@ -45,6 +47,7 @@ class Connector:
         self._open: duckdb.DuckDBPyConnection | None = None
         self._users, self._since = 0, 0.0
         self._lingers = False
+        self._opener: Opener | None = None
         self._timer: threading.Timer | None = None
 
     @contextmanager
@@ -74,13 +77,16 @@ class Connector:
                     self.close()
 
     @contextmanager
-    def lingering(self) -> Iterator[None]:
-        """Opening and closing take longer than most queries, so a run waits a moment to close."""
-        self._lingers = True
+    def lingering(self, opener: Opener | None = None) -> Iterator[None]:
+        """Opening and closing take longer than most queries, so a run waits a moment to close.
+
+        A Dagster run gives the `opener` of its DuckDB resource.
+        """
+        self._lingers, self._opener = True, opener
         try:
             yield
         finally:
-            self._lingers = False
+            self._lingers, self._opener = False, None
             self.close()
 
     def close(self) -> None:
@@ -90,14 +96,18 @@ class Connector:
             self._open = None
             self._stack.close()
 
-    def _connect(self) -> duckdb.DuckDBPyConnection:
-        if self._read_only:
-            return open_read_only(self._path)
+    def _open_outside_a_run(self) -> AbstractContextManager[duckdb.DuckDBPyConnection]:
+        """With the same settings, and the same patience for readers."""
         from dagster_duckdb import DuckDBResource
 
         resource = DuckDBResource(database=str(self._path), connection_config=connection_config())
+        return resource.get_connection()
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        if self._read_only:
+            return open_read_only(self._path)
         try:
-            connection = self._stack.enter_context(resource.get_connection())
+            connection = self._stack.enter_context((self._opener or self._open_outside_a_run)())
         except duckdb.IOException as error:
             raise TransientError(
                 f"{self._path} cannot be opened for writing: {error}\n"

@@ -45,6 +45,7 @@ class Warehouse:
         self.path, self.read_only = path, read_only
         connector = Connector(path, read_only)
         self.connect, self.lingering = connector.connect, connector.lingering
+        self.close = connector.close
 
     @contextmanager
     def transaction(self) -> Iterator[duckdb.DuckDBPyConnection]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.orchestration.instance import instance_home
-from topology_recovery.resources.tracking.store import Tracking
+from topology_recovery.resources.tracking.store import LINK_VARIABLE, Tracking
 from topology_recovery.settings_file import load_settings
 from topology_recovery.study import STUDY_VARIABLE, Study
 
@@ -67,8 +67,8 @@ def _commands(tracking: Tracking, read_only: bool) -> dict[str, list[str]]:
 
 
 def serve(study: Study, dagster_port: int | None, read_only: bool = False) -> None:
-    chosen = load_settings(study.settings_file).ui
-    ports = {"Dagster": dagster_port or chosen.dagster_port, "MLflow": chosen.mlflow_port}
+    configured = load_settings(study.settings_file).ui
+    ports = {"Dagster": dagster_port or configured.dagster_port, "MLflow": configured.mlflow_port}
     tracking = Tracking(study, ports["MLflow"])
     commands = _commands(tracking, read_only)
     for name in commands:
@@ -88,6 +88,8 @@ def serve(study: Study, dagster_port: int | None, read_only: bool = False) -> No
         "DAGSTER_HOME": str(instance_home(study)),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
+    if not tracking.server:
+        environment[LINK_VARIABLE] = f"http://{HOST}:{ports['MLflow']}"
     log = "ui-read-only.log" if read_only else "ui.log"
     logs = {"Dagster": study.dagster_home / log, "MLflow": study.mlflow_home / log}
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
