@@ -39,7 +39,13 @@ def add_run(instance, status, **tags):
     return instance.add_run(dg.DagsterRun("refresh", status=status, tags=tags)).run_id
 
 
-def test_the_sensor_waits_for_a_file_to_stop_growing(study, instance, monkeypatch):
+def quick(model):
+    """Settings under which a refresh loads no real model."""
+    return {"encoder": {"model": str(model)}, "communities": {"support": []}}
+
+
+def test_the_sensor_waits_for_a_file_to_stop_growing(study, instance, monkeypatch, tiny_bert):
+    configure(study, **quick(tiny_bert))
     context, clock = dg.build_sensor_context(instance=instance), [time.time()]
     monkeypatch.setattr(automation.time, "time", lambda: clock[0])
 
@@ -162,11 +168,11 @@ def test_old_posts_fail_the_freshness_check(study, instance):
 
 
 def test_the_real_daemon_publishes_a_dropped_file_and_reports_a_broken_one_and_a_typo(
-    study, tmp_path
+    study, tmp_path, tiny_bert
 ):
     hook = [sys.executable, "-c", "print(input(), file=open('notices', 'a'))"]
     notices = study.folder / "notices"
-    configure(study, operations={"settle_seconds": 0, "on_failure": hook})
+    configure(study, **quick(tiny_bert), operations={"settle_seconds": 0, "on_failure": hook})
     (study.raw / "a.zst").write_bytes(b"\x28\xb5\x2f\xfd")
     environment = {STUDY_VARIABLE: str(study.folder), "DAGSTER_HOME": str(study.dagster_home)}
     with (log := tmp_path / "daemon.log").open("w") as output:

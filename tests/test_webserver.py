@@ -11,8 +11,10 @@ from servers import HOST, free_port, post, running, wait_until
 
 from topology_recovery.study import Study
 
-LAUNCH = """mutation($job: String!, $assets: [AssetKeyInput!], $tags: [ExecutionTag!]) {
-    launchRun(executionParams: {executionMetadata: {tags: $tags}, selector: {
+LAUNCH = """mutation($job: String!, $assets: [AssetKeyInput!], $tags: [ExecutionTag!],
+                     $config: RunConfigData) {
+    launchRun(executionParams: {executionMetadata: {tags: $tags}, runConfigData: $config,
+      selector: {
         repositoryLocationName: "topology_recovery.definitions", repositoryName: "__repository__",
         jobName: $job, assetSelection: $assets}}) {
       __typename ... on Error { message } ... on LaunchRunSuccess { run { id } } } }"""
@@ -23,6 +25,9 @@ LATEST = """query($name: String!, $months: [String!]) {
       label ... on IntMetadataEntry { value: intValue } ... on PathMetadataEntry { path }
       ... on UrlMetadataEntry { url } ... on PipelineRunMetadataEntry { runId }
       ... on TableMetadataEntry { table { records } } } } } } }"""
+
+DECLARED = """query($name: String!) { assetNodeOrError(assetKey: {path: [$name]}) {
+  ... on AssetNode { metadataEntries { ... on UrlMetadataEntry { url } } } } }"""
 
 
 class Ui:
@@ -36,10 +41,11 @@ class Ui:
         (content,) = answer["data"].values()
         return content
 
-    def run(self, job, assets=None, **tags):
+    def run(self, job, assets=None, settings=None, **tags):
         launched = self.ask(
             LAUNCH,
             job=job,
+            config={"resources": {"study": {"config": settings}}} if settings else {},
             assets=assets and [{"path": [name]} for name in assets],
             tags=[{"key": f"dagster/{key}", "value": value} for key, value in tags.items()],
         )
@@ -84,7 +90,7 @@ def ui(demo, tmp_path_factory):
 
 
 def test_a_refresh_needs_no_partition_and_shows_a_reviewer_the_lineage(ui):
-    run_id = ui.run("refresh")
+    run_id = ui.run("refresh", settings={"ui": {"mlflow_port": 1}})  # but links follow the server
     shown_by, gains = ui.latest("auc_gains")
     assert shown_by == run_id != gains["computed by run"]["runId"]
     assert gains["setting validation.folds"]["value"] == 5
@@ -117,4 +123,6 @@ def test_a_read_only_ui_runs_beside_the_teams(ui, tmp_path):
     with serving(ui.study, tmp_path, "--read-only") as reviewer:
         assert not {*reviewer.addresses.values()} & {*ui.addresses.values()}
         assert reviewer.latest("release") == ui.latest("release")
+        declared = reviewer.ask(DECLARED, name="auc_gains")["metadataEntries"]
+        assert {"url": f"{reviewer.addresses['MLflow']}/#/experiments"} in declared
         assert reviewer.ask(LAUNCH, job="refresh")["__typename"] == "UnauthorizedError"

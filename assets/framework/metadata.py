@@ -7,22 +7,27 @@ import dagster as dg
 from topology_recovery.assets.framework.node import Node
 from topology_recovery.assets.release import current_release
 from topology_recovery.release.manifest import RUNS
-from topology_recovery.resources.tracking.store import Tracking
+from topology_recovery.resources.tracking.store import Tracking, served_link
 from topology_recovery.resources.warehouse.tables import Table
 from topology_recovery.resources.workspace import Workspace
 
 FILES_SHOWN = 1000
+_TRACKED = ("validation_metrics", "robustness")
 _VALUE = dg.MetadataValue
 
 
 def declared_metadata(node: Node, table: Table) -> dict[str, Any]:
     columns = [dg.TableColumn(c.name, c.type, c.description) for c in table.columns]
-    return {
+    metadata = {
         "dagster/column_schema": dg.TableSchema(columns),
         "shared": "in each release" if table.public else "private to the study",
         "settings read": ", ".join(node.settings) or "none",
         "written with": ", ".join(t.name for t in node.tables if t != table) or "nothing else",
     }
+    if node.name in _TRACKED and (link := served_link()):
+        # A run's own link is stored with it. This one follows the server, as a reviewer's moves.
+        metadata["mlflow as served now"] = _VALUE.url(f"{link}/#/experiments")
+    return metadata
 
 
 def stored_metadata(
