@@ -59,10 +59,8 @@ def _our_refreshes(
     statuses: list[dg.DagsterRunStatus] | None = None,
 ) -> list[dg.RunRecord]:
     """Newest first. Other teams may share the instance."""
-    wanted, study = (
-        dg.RunsFilter(job_name=placement.name(REFRESH), statuses=statuses),
-        placement.study,
-    )
+    study = placement.study
+    wanted = dg.RunsFilter(job_name=placement.name(REFRESH), statuses=statuses)
     return [r for r in instance.get_run_records(wanted, 100) if is_ours(study, r.dagster_run)]
 
 
@@ -79,7 +77,8 @@ def _on_new_files(placement: Placement, context: dg.SensorEvaluationContext) -> 
     files, settle_seconds = _files(study), daemon_settings(study).settle_seconds
     seen: dict[str, Any] = json.loads(context.cursor or "{}")
     if seen.get("files") != digest(files):
-        seen = {"files": digest(files), "since": time.time(), "handled": files == {} and not seen}
+        is_new_and_empty = files == {} and not seen
+        seen = {"files": digest(files), "since": time.time(), "handled": is_new_and_empty}
         context.update_cursor(json.dumps(seen))
     if seen["handled"]:
         return dg.SkipReason("Nothing is new in raw/.")
@@ -87,12 +86,14 @@ def _on_new_files(placement: Placement, context: dg.SensorEvaluationContext) -> 
         return dg.SkipReason("Waiting for raw/ to stop changing.")
     if _our_refreshes(placement, context.instance, _UNFINISHED):
         return dg.SkipReason("Waiting for the current refresh to end.")
-    is_known = False
-    with suppress(StudyError):  # likewise for the run to report
+    is_published = False
+    with suppress(StudyError):  # a run will report the mistake, with a failure notice
         workspace = view_workspace(study)
-        is_known = stored_stamps(workspace.warehouse) == files and not plan([release], workspace)
+        is_published = stored_stamps(workspace.warehouse) == files and not plan(
+            [release], workspace
+        )
     context.update_cursor(json.dumps(seen | {"handled": True}))
-    if is_known:
+    if is_published:
         return dg.SkipReason("A run has already published these files.")
     return _request(study, f"{seen['files']} {seen['since']}")
 
@@ -106,7 +107,7 @@ def _next_attempt(study: Study, run: dg.DagsterRun) -> int | None:
 
 def _on_failed_refresh(placement: Placement, instance: dg.DagsterInstance) -> Answer:
     study = placement.study
-    latest = next((r for r in _our_refreshes(placement, instance) if _settles_it(r)), None)
+    latest = next((r for r in _our_refreshes(placement, instance) if _decides_retry(r)), None)
     if not (latest and (run := latest.dagster_run).is_failure):
         return dg.SkipReason("There is nothing to retry.")
     if run.tags.get(STATE_TAG) not in (None, correctable_state(study)):
@@ -119,8 +120,8 @@ def _on_failed_refresh(placement: Placement, instance: dg.DagsterInstance) -> An
     return _request(study, f"after {run.run_id}", attempt)
 
 
-def _settles_it(record: dg.RunRecord) -> bool:
-    """Whether it is the daemon's, or does its work. Someone's run of one asset does not."""
+def _decides_retry(record: dg.RunRecord) -> bool:
+    """The daemon's own runs do, and so does any that publishes. A run of one asset does not."""
     run = record.dagster_run
     selected = [key.path[-1] for key in run.asset_selection or ()]
     publishes = not selected or release.name in selected
@@ -153,10 +154,8 @@ def _cause(event: dg.DagsterEvent) -> str | None:
 
 def _recent_posts(workspace: Workspace) -> dg.AssetCheckResult:
     limit = workspace.settings.operations.fresh_within_days
-    newest = (
-        limit and workspace.warehouse.query("SELECT max(created_at) FROM cache.file_posts").item()
-    )
-    if not newest:
+    newest = workspace.warehouse.query("SELECT max(created_at) FROM cache.file_posts").item()
+    if not (limit and newest):
         return dg.AssetCheckResult(passed=True, description="No limit applies.")
     days = (datetime.now(UTC) - newest.replace(tzinfo=UTC)).days
     return dg.AssetCheckResult(

@@ -21,11 +21,13 @@ _LOGS = (".log", ".out", ".err")
 def runs_naming(study: Study, pseudonyms: Pseudonyms, users: Collection[str]) -> list[str]:
     """This study's ended runs that name one of them, in their settings or in an error."""
     with open_instance(study) as instance:
-        texts = {run.run_id: _own_words(study, instance, run) for run in instance.get_runs()}
+        texts = {
+            run.run_id: _settings_and_errors(study, instance, run) for run in instance.get_runs()
+        }
     return [run_id for run_id, text in texts.items() if pseudonyms.named_in(text, users)]
 
 
-def _own_words(study: Study, instance: "dg.DagsterInstance", run: "dg.DagsterRun") -> str:
+def _settings_and_errors(study: Study, instance: "dg.DagsterInstance", run: "dg.DagsterRun") -> str:
     if not run.is_finished:
         return ""
     words = [json.dumps(run.run_config.get("resources", {}))]
@@ -50,9 +52,8 @@ def erase_from_history(study: Study, pseudonyms: Pseudonyms, users: Collection[s
     for log in (path for path in home.rglob("*") if path.suffix in _LOGS and path.is_file()):
         text = log.read_text("utf-8", "surrogateescape")
         if (masked := pseudonyms.masked(text, users)) != text:
-            log.write_text(
-                masked, "utf-8", "surrogateescape"
-            )  # in place: a server may have it open
+            # In place, since a server may have it open.
+            log.write_text(masked, "utf-8", "surrogateescape")
     for database in home.rglob("*.db"):  # SQLite keeps deleted rows in its free pages and its log
         with closing(sqlite3.connect(database, timeout=60)) as store:
             store.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
