@@ -92,11 +92,18 @@ def test_computing_everything_again_gives_the_same_release_and_reads_what_the_gr
     read["release"] |= {table.name for table in PUBLIC_TABLES}  # it copies them whole
     graph = defs.resolve_asset_graph()
     assets = {key.to_user_string() for key in graph.get_all_asset_keys()}
-    differences = {}
+    undeclared, unread = set(), set()
     for name, node in NODES.items():
         edges = {key.to_user_string() for key in graph.get(dg.AssetKey(name)).parent_keys}
-        differences[name] = edges ^ (read[name] & assets - {table.name for table in node.tables})
-    assert {name: wrong for name, wrong in differences.items() if wrong} == {}
+        tables = read[name] & assets - {table.name for table in node.tables}
+        undeclared |= {(name, table) for table in tables - edges}
+        unread |= {(name, table) for table in edges - tables}
+    assert not undeclared
+    assert unread == {
+        ("fine_tuned_predictions", "cohort_posts"),  # read when the experiment runs
+        ("robustness", "cohort_posts"),  # likewise
+        ("proxies", "cohort"),  # read when the study lists deleted accounts
+    }
 
 
 @pytest.mark.parametrize(
