@@ -23,6 +23,11 @@ def serving(folder, *options, port=0):
             server.terminate()
 
 
+def launch_chromium(playwright):
+    program = next(filter(None, map(shutil.which, _NAMES)), None)
+    return playwright.chromium.launch(executable_path=program)
+
+
 def settled(page):
     page.wait_for_selector("main[aria-busy=false]", state="attached")
     return page
@@ -34,9 +39,7 @@ def browsing(url, expected=()):
     that holds none of the `expected` texts."""
     problems, origin = [], "/".join(url.split("/")[:3])
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=next(filter(None, map(shutil.which, _NAMES)), None)
-        )
+        browser = launch_chromium(playwright)
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.on(
             "console", lambda message: message.type == "error" and problems.append(message.text)

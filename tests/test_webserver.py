@@ -6,7 +6,9 @@ import signal
 from contextlib import contextmanager
 
 import pytest
+from browser import launch_chromium
 from helpers import COMMAND, comment, configure, query, write_dump
+from playwright.sync_api import sync_playwright
 from servers import HOST, free_port, post, running, wait_until
 
 from topology_recovery.study import Study
@@ -95,6 +97,7 @@ def test_a_refresh_needs_no_partition_and_shows_a_reviewer_the_lineage(ui):
     assert shown_by == run_id != gains["computed by run"]["runId"]
     assert gains["setting validation.folds"]["value"] == 5
     assert gains["mlflow"]["url"].startswith(f"{ui.addresses['MLflow']}/#/experiments/")
+    assert gains["mlflow"]["url"].endswith("?workflowType=machine_learning")
     release = ui.latest("release")[1]
     assert release["report"]["path"] == str(ui.study.all_releases()[-1] / "report.html")
     checksum = query(ui.study, "SELECT max(checksum) FROM input_files").item()
@@ -124,5 +127,15 @@ def test_a_read_only_ui_runs_beside_the_teams(ui, tmp_path):
         assert not {*reviewer.addresses.values()} & {*ui.addresses.values()}
         assert reviewer.latest("release") == ui.latest("release")
         declared = reviewer.ask(DECLARED, name="auc_gains")["metadataEntries"]
-        assert {"url": f"{reviewer.addresses['MLflow']}/#/experiments"} in declared
+        (runs_page,) = (entry["url"] for entry in declared if entry)
+        assert runs_page.startswith(reviewer.addresses["MLflow"])
+        with sync_playwright() as playwright:
+            page = launch_chromium(playwright).new_page()
+            page.set_default_timeout(120_000)
+            page.goto(runs_page)
+            page.get_by_role("link", name="table 1").first.click()
+            page.get_by_role("tab", name="Artifacts").click()
+            with page.expect_response(re.compile("get-artifact.*auc.svg")) as plot:
+                page.get_by_text("auc.svg").first.click()
+            assert plot.value.ok
         assert reviewer.ask(LAUNCH, job="refresh")["__typename"] == "UnauthorizedError"

@@ -7,26 +7,26 @@ import dagster as dg
 from topology_recovery.assets.framework.node import Node
 from topology_recovery.assets.release import current_release
 from topology_recovery.release.manifest import RUNS
-from topology_recovery.resources.tracking.store import Tracking, served_link
+from topology_recovery.resources.tracking.store import Tracking, served_runs
 from topology_recovery.resources.warehouse.tables import Table
 from topology_recovery.resources.workspace import Workspace
 
 FILES_SHOWN = 1000
-_TRACKED = ("validation_metrics", "robustness")
+_MLFLOW_EXPERIMENTS = {"validation_metrics": "validation", "robustness": "robustness"}
 _VALUE = dg.MetadataValue
 
 
 def declared_metadata(node: Node, table: Table) -> dict[str, Any]:
     columns = [dg.TableColumn(c.name, c.type, c.description) for c in table.columns]
-    metadata = {
+    metadata: dict[str, Any] = {
         "dagster/column_schema": dg.TableSchema(columns),
         "shared": "in each release" if table.public else "private to the study",
         "settings read": ", ".join(node.settings) or "none",
         "written with": ", ".join(t.name for t in node.tables if t != table) or "nothing else",
     }
-    if node.name in _TRACKED and (link := served_link()):
+    if page := served_runs().get(_MLFLOW_EXPERIMENTS.get(node.name, "")):
         # A run's own link is stored with it. This one follows the server, as a reviewer's moves.
-        metadata["mlflow as served now"] = _VALUE.url(f"{link}/#/experiments")
+        metadata["mlflow as served now"] = _VALUE.url(page)
     return metadata
 
 
@@ -60,10 +60,10 @@ def stored_metadata(
             metadata[f"run of {name}"] = _VALUE.dagster_run(run["Dagster"])
             if run["MLflow"]:
                 metadata[f"mlflow of {name}"] = _VALUE.url(tracking.relinked(run["MLflow"]))
-    if node.name in ("source_files", "release") and (files := _input_files(workspace)):
-        metadata["input files"] = _VALUE.table(files)
     if node.name == "release" and (folder := current_release(workspace)):
         metadata["report"] = _VALUE.path(folder / "report.html")
+    if node.name in ("source_files", "release") and (files := _input_files(workspace)):
+        metadata["input files"] = _VALUE.table(files)
     return metadata
 
 

@@ -1,5 +1,6 @@
 """The tracking resource: MLflow runs in the study's own store, or on a server."""
 
+import json
 import logging
 import os
 import shutil
@@ -26,7 +27,9 @@ from topology_recovery.study import Study
 # Not MLFLOW_TRACKING_URI, which a researcher may have set for other work.
 SERVER_VARIABLE = "TOPOLOGY_RECOVERY_MLFLOW_SERVER"
 LINK_VARIABLE = "TOPOLOGY_RECOVERY_MLFLOW_LINK"  # the server, as a browser reaches it
+PAGES_VARIABLE = "TOPOLOGY_RECOVERY_MLFLOW_PAGES"  # set by `ui`
 MODEL = "model"
+_RUNS_VIEW = "?workflowType=machine_learning"  # without it, the UI opens on traces of LLMs
 
 
 @dataclass(frozen=True)
@@ -63,9 +66,9 @@ class TrackedRun:
             self.client.log_artifacts(self.id, folder)
 
 
-def served_link() -> str:
-    """The address of the MLflow that `ui` or a deployment serves. Empty under neither."""
-    return os.environ.get(LINK_VARIABLE, "").rstrip("/")
+def served_runs() -> dict[str, str]:
+    """What `Tracking.runs_pages` gave to the `ui` that started this process, if one did."""
+    return dict(json.loads(os.environ.get(PAGES_VARIABLE, "{}")))
 
 
 def _sqlite_uri(database: Path) -> str:
@@ -92,11 +95,22 @@ class Tracking:
         self.server = os.environ.get(SERVER_VARIABLE, "").rstrip("/")
         self.uri = self.server or _sqlite_uri(self._database)
         self.artifacts = (self._home / "artifacts").as_uri()
-        self.link = served_link() or self.server or f"http://127.0.0.1:{port}"
+        given_link = os.environ.get(LINK_VARIABLE, "").rstrip("/")
+        self.link = given_link or self.server or f"http://127.0.0.1:{port}"
 
     def relinked(self, url: str) -> str:
         """A run's stored address, on today's port or server."""
-        return f"{self.link}/#{url.partition('#')[2]}"
+        return self._page(url.partition("#")[2].removesuffix(_RUNS_VIEW))
+
+    def _page(self, path: str) -> str:
+        return f"{self.link}/#{path}{_RUNS_VIEW}"
+
+    def runs_pages(self) -> dict[str, str]:
+        """The address of each experiment's list of runs, by the experiment's name."""
+        return {
+            experiment.name: self._page(f"/experiments/{experiment.experiment_id}/runs")
+            for experiment in _every_page(self.open().search_experiments)
+        }
 
     def open(self) -> Any:
         """The client, on a store that exists and knows where the study now is."""
@@ -154,9 +168,8 @@ class Tracking:
     def _experiment(self, name: str) -> str:
         client = self.open()
         if not (existing := client.get_experiment_by_name(name)):
-            kind = {"mlflow.experimentKind": "custom_model_development"}  # opens on the runs
             location = None if self.server else f"{self.artifacts}/{name}"
-            return str(client.create_experiment(name, location, kind))
+            return str(client.create_experiment(name, location))
         if existing.lifecycle_stage == "deleted":
             client.restore_experiment(existing.experiment_id)
         return str(existing.experiment_id)
@@ -236,7 +249,7 @@ class Tracking:
             tags = {**tags, **{tag: str(value) for tag, value in more.items() if value}}
             run_id = client.create_run(experiment_id, tags=tags, run_name=name).info.run_id
         client.log_batch(run_id, params=[Param(k, str(v)) for k, v in parameters.items()])
-        url = f"{self.link}/#/experiments/{experiment_id}/runs/{run_id}"
+        url = self._page(f"/experiments/{experiment_id}/runs/{run_id}")
         try:
             yield TrackedRun(client, run_id, url)
         except BaseException:

@@ -9,10 +9,11 @@ import uvicorn
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 
-# The UI sends its searches as POST. Its GraphQL schema only reads, mutations included.
-_SEARCH = re.compile(
+# The UI sends these reads as POST. Its GraphQL schema only reads, mutations included. It asks for
+# a download's address before it shows any plot, and gives up if that is forbidden.
+_READS = re.compile(
     r"/graphql|/(ajax-)?api/[23]\.0/mlflow/(traces/metrics|experiments/search-datasets"
-    r"|(experiments|issues|logged-models|runs|traces)/search)"
+    r"|artifacts/presigned-download-url|(experiments|issues|logged-models|runs|traces)/search)"
 )
 
 
@@ -20,9 +21,9 @@ async def refuse_changes(
     request: Request, handle: Callable[[Request], Awaitable[Response]]
 ) -> Response:
     path = request.scope["path"]
-    is_search = request.method == "POST" and _SEARCH.fullmatch(path)
+    only_reads = request.method == "POST" and _READS.fullmatch(path)
     is_assistant = "/mlflow/assistant" in path  # which can start programs on this machine
-    if (request.method in ("GET", "HEAD") or is_search) and not is_assistant:
+    if (request.method in ("GET", "HEAD") or only_reads) and not is_assistant:
         return await handle(request)
     refusal = {"error_code": "PERMISSION_DENIED", "message": "This study is served read-only."}
     return JSONResponse(refusal, 403)

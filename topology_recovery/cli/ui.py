@@ -1,5 +1,6 @@
 """Serving the Dagster and MLflow UIs on a study."""
 
+import json
 import os
 import signal
 import socket
@@ -12,7 +13,7 @@ from pathlib import Path
 
 from topology_recovery.errors import StudyError
 from topology_recovery.resources.orchestration.instance import instance_home
-from topology_recovery.resources.tracking.store import LINK_VARIABLE, Tracking
+from topology_recovery.resources.tracking.store import LINK_VARIABLE, PAGES_VARIABLE, Tracking
 from topology_recovery.settings_file import load_settings
 from topology_recovery.study import STUDY_VARIABLE, Study
 
@@ -79,17 +80,18 @@ def serve(study: Study, dagster_port: int | None, read_only: bool = False) -> No
         if _is_served(port := ports[name]):
             raise StudyError(f"Port {port} is in use. Set ui.{name.lower()}_port in study.toml.")
     study.prepare()
-    if tracking.server:
-        print(f"MLflow, which this command neither serves nor guards: {tracking.link}")
-    else:
-        tracking.open()
+    addresses = {name: f"http://{HOST}:{port}" for name, port in ports.items()}
     environment = os.environ | {
         STUDY_VARIABLE: str(study.folder),
         "DAGSTER_HOME": str(instance_home(study)),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
-    if not tracking.server:
-        environment[LINK_VARIABLE] = f"http://{HOST}:{ports['MLflow']}"
+    if tracking.server:
+        print(f"MLflow, which this command neither serves nor guards: {tracking.link}")
+    else:
+        environment[LINK_VARIABLE] = tracking.link = addresses["MLflow"]
+        environment[PAGES_VARIABLE] = json.dumps(pages := tracking.runs_pages())
+        addresses["MLflow"] = pages.get("validation", tracking.link)
     log = "ui-read-only.log" if read_only else "ui.log"
     logs = {"Dagster": study.dagster_home / log, "MLflow": study.mlflow_home / log}
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -111,5 +113,5 @@ def serve(study: Study, dagster_port: int | None, read_only: bool = False) -> No
                     raise StudyError(f"The {name} server stopped. See {logs[name]}.")
                 if name in starting and _is_served(ports[name]):
                     starting.remove(name)
-                    print(f"{name}: http://{HOST}:{ports[name]}", flush=True)
+                    print(f"{name}: {addresses[name]}", flush=True)
             time.sleep(0.3)
