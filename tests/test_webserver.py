@@ -6,13 +6,17 @@ import signal
 from contextlib import contextmanager
 
 import pytest
+from browser import launch_chromium
 from helpers import COMMAND, comment, configure, query, write_dump
+from playwright.sync_api import sync_playwright
 from servers import HOST, free_port, post, running, wait_until
 
 from topology_recovery.study import Study
 
-LAUNCH = """mutation($job: String!, $assets: [AssetKeyInput!], $tags: [ExecutionTag!]) {
-    launchRun(executionParams: {executionMetadata: {tags: $tags}, selector: {
+LAUNCH = """mutation($job: String!, $assets: [AssetKeyInput!], $tags: [ExecutionTag!],
+                     $config: RunConfigData) {
+    launchRun(executionParams: {executionMetadata: {tags: $tags}, runConfigData: $config,
+      selector: {
         repositoryLocationName: "topology_recovery.definitions", repositoryName: "__repository__",
         jobName: $job, assetSelection: $assets}}) {
       __typename ... on Error { message } ... on LaunchRunSuccess { run { id } } } }"""
@@ -23,6 +27,9 @@ LATEST = """query($name: String!, $months: [String!]) {
       label ... on IntMetadataEntry { value: intValue } ... on PathMetadataEntry { path }
       ... on UrlMetadataEntry { url } ... on PipelineRunMetadataEntry { runId }
       ... on TableMetadataEntry { table { records } } } } } } }"""
+
+DECLARED = """query($name: String!) { assetNodeOrError(assetKey: {path: [$name]}) {
+  ... on AssetNode { metadataEntries { ... on UrlMetadataEntry { url } } } } }"""
 
 
 class Ui:
@@ -36,10 +43,11 @@ class Ui:
         (content,) = answer["data"].values()
         return content
 
-    def run(self, job, assets=None, **tags):
+    def run(self, job, assets=None, settings=None, **tags):
         launched = self.ask(
             LAUNCH,
             job=job,
+            config={"resources": {"study": {"config": settings}}} if settings else {},
             assets=assets and [{"path": [name]} for name in assets],
             tags=[{"key": f"dagster/{key}", "value": value} for key, value in tags.items()],
         )
@@ -84,11 +92,12 @@ def ui(demo, tmp_path_factory):
 
 
 def test_a_refresh_needs_no_partition_and_shows_a_reviewer_the_lineage(ui):
-    run_id = ui.run("refresh")
+    run_id = ui.run("refresh", settings={"ui": {"mlflow_port": 1}})  # but links follow the server
     shown_by, gains = ui.latest("auc_gains")
     assert shown_by == run_id != gains["computed by run"]["runId"]
     assert gains["setting validation.folds"]["value"] == 5
     assert gains["mlflow"]["url"].startswith(f"{ui.addresses['MLflow']}/#/experiments/")
+    assert gains["mlflow"]["url"].endswith("?workflowType=machine_learning")
     release = ui.latest("release")[1]
     assert release["report"]["path"] == str(ui.study.all_releases()[-1] / "report.html")
     checksum = query(ui.study, "SELECT max(checksum) FROM input_files").item()
@@ -117,4 +126,16 @@ def test_a_read_only_ui_runs_beside_the_teams(ui, tmp_path):
     with serving(ui.study, tmp_path, "--read-only") as reviewer:
         assert not {*reviewer.addresses.values()} & {*ui.addresses.values()}
         assert reviewer.latest("release") == ui.latest("release")
+        declared = reviewer.ask(DECLARED, name="auc_gains")["metadataEntries"]
+        (runs_page,) = (entry["url"] for entry in declared if entry)
+        assert runs_page.startswith(reviewer.addresses["MLflow"])
+        with sync_playwright() as playwright:
+            page = launch_chromium(playwright).new_page()
+            page.set_default_timeout(120_000)
+            page.goto(runs_page)
+            page.get_by_role("link", name="table 1").first.click()
+            page.get_by_role("tab", name="Artifacts").click()
+            with page.expect_response(re.compile("get-artifact.*auc.svg")) as plot:
+                page.get_by_text("auc.svg").first.click()
+            assert plot.value.ok
         assert reviewer.ask(LAUNCH, job="refresh")["__typename"] == "UnauthorizedError"
