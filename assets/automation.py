@@ -193,7 +193,7 @@ def build_automation(placement: Placement) -> dg.Definitions:
 
     @dg.sensor(job, name=name("retry_passing_faults"), default_status=_ON)
     def retry_passing_faults(context: dg.SensorEvaluationContext) -> Answer:
-        """Repeats the daemon's failed refresh after a passing fault, or once it is corrected."""
+        """Repeats the daemon's failed refresh after a transient fault, or once it is corrected."""
         return _on_failed_refresh(placement, context.instance)
 
     @dg.run_failure_sensor(
