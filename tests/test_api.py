@@ -177,9 +177,6 @@ def test_settings_are_replaced_unless_a_person_edited_them(tmp_path, capsys):
     assert file.read_text() == edited
 
 
-@pytest.mark.xfail(
-    strict=True, reason="render_settings writes out the keys that a rule leaves unset"
-)
 def test_a_later_rule_keeps_what_an_earlier_one_says(tmp_path, posts):
     rules = [{"columns": {"text": "Message"}}, {"community": "BPD"}]
     tr.create_study(tmp_path, posts.rename({"body": "Message"}), {"ingest": {"files": rules}})

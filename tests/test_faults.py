@@ -19,6 +19,7 @@ from helpers import (
     write_variables,
 )
 from kills import copy_of, kill_and_resume, run
+from polars.testing import assert_frame_equal
 
 from topology_recovery.errors import StudyError
 from topology_recovery.operations.fits import import_fits
@@ -32,6 +33,16 @@ def old(tmp_path):
     return stored_study(1, tmp_path / "old")
 
 
+def assert_a_refresh_keeps(study, tables):
+    """The stored studies come from another CPU, whose BLAS rounds the last digit its own way."""
+    before = [query(study, f"FROM {name} ORDER BY ALL") for name in tables]
+    refresh(study)
+    for name, table in zip(tables, before, strict=True):
+        after = query(study, f"FROM {name} ORDER BY ALL")
+        assert_frame_equal(after, table, rel_tol=1e-12, abs_tol=1e-14)
+    assert records(study)["embeddings"]["notes"]["texts encoded in this run"] == 0
+
+
 def test_a_study_of_format_1_opens_whole_and_keeps_its_fits_and_vectors(old):
     before, fits = records(old), query(old, "SELECT asset, id FROM meta.fits ORDER BY 1")
     posts = query(old, "FROM raw_posts")
@@ -42,12 +53,8 @@ def test_a_study_of_format_1_opens_whole_and_keeps_its_fits_and_vectors(old):
             for table, listed in record["tables"].items():
                 assert table_digest(connection, table) == (listed["rows"], listed["digest"])
     assert query(old, "FROM raw_posts").drop("is_context").equals(posts)
-    refresh(old)
-    after = records(old)
+    assert_a_refresh_keeps(old, ["cohort", "trajectories", "stages", "patterns"])
     assert query(old, "SELECT asset, id FROM meta.fits ORDER BY 1").equals(fits)
-    assert after["embeddings"]["notes"]["texts encoded in this run"] == 0
-    for name in ("cohort", "trajectories", "stages", "patterns"):
-        assert after[name]["tables"][name] == before[name]["tables"][name]
     assert cli("verify", old.all_releases()[0]).returncode == 0
 
 
@@ -55,8 +62,7 @@ def test_a_study_of_format_2_opens_whole_and_keeps_its_fits_and_safeguards(tmp_p
     """It has a consent list, a pinned default period, and a release withdrawn by `forget`."""
     old, new = stored_study(2, tmp_path / "old"), Study.create(tmp_path / "new")
     fitted = "SELECT asset, id FROM meta.fits WHERE asset <> 'behavior_period' ORDER BY 1"
-    before, fits = records(old), query(old, fitted)
-    posts = query(old, "FROM raw_posts ORDER BY ALL")
+    fits = query(old, fitted)
     shutil.copy(old.settings_file, new.settings_file)
     shutil.copy(old.raw / "posts.json", new.raw)
     import_fits(new, old)
@@ -65,13 +71,9 @@ def test_a_study_of_format_2_opens_whole_and_keeps_its_fits_and_safeguards(tmp_p
     with pytest.raises(StudyError, match=r"forgotten\.txt is missing"):
         refresh(old)
     away.rename(old.forgotten_file)
-    refresh(old)
-    after = records(old)
+    kept = ["raw_posts", "cohort", "trajectories", "topological_features", "stages"]
+    assert_a_refresh_keeps(old, kept)
     assert query(old, fitted).equals(fits)
-    assert after["embeddings"]["notes"]["texts encoded in this run"] == 0
-    assert query(old, "FROM raw_posts ORDER BY ALL").equals(posts)
-    for name in ("cohort", "trajectories", "topological_features", "stages"):
-        assert after[name]["tables"][name] == before[name]["tables"][name]
     assert [cli("verify", release).returncode for release in old.all_releases()] == [1, 0, 0]
 
 

@@ -130,8 +130,11 @@ def render_settings(values: Mapping[str, Any]) -> str:
         for name, value in section.model_dump(mode="json").items():
             description = type(section).model_fields[name].description or ""
             lines += [f"# {line}" for line in textwrap.wrap(description, 96)]
-            shown = _EXAMPLES[f"{title}.{name}"] if value is None else value
-            comment = "" if name in values.get(title, {}) else "# "
-            lines += [f"{comment}{name} = {_toml(shown)}", ""]
+            # As given, since a rule's defaults, written out, would override an earlier rule.
+            if (given := values.get(title, {}).get(name)) is not None:
+                lines += [f"{name} = {_toml(given)}", ""]
+            else:
+                shown = _EXAMPLES[f"{title}.{name}"] if value is None else value
+                lines += [f"# {name} = {_toml(shown)}", ""]
         lines.pop()
     return "\n".join(lines) + "\n"
