@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from topology_recovery.assets.behavior.groups import variables_checksum
 from topology_recovery.assets.framework.step import Step
-from topology_recovery.assets.ingest.lists import exclusions, listed_as_deleted
 from topology_recovery.digests import digest
 from topology_recovery.release import differencing
 from topology_recovery.release.differencing import Part, Shown, sketches
+from topology_recovery.resources.input_files import variables_checksum
+from topology_recovery.resources.name_lists import exclusions, listed_as_deleted
 from topology_recovery.study import Study
 
 # Each person in an analysis: their group, their post count, and a digest of what is read of them.

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 from browser import browsing, serving, settled
 
-from topology_recovery.operations.run import refresh
+from topology_recovery import open_study
 from topology_recovery.study import Study
 from topology_recovery.synthetic.sequences import groups_by_activity
 from topology_recovery.topology.betti import betti_tables
@@ -58,8 +58,7 @@ def large_release(folder: Path) -> Path:
     variables = variables.with_columns(**{name: random.random(len(variables)) for name in further})
     table = variables.join(groups.drop("post_count"), "user_id")
     table.rename({"user_id": "user", "window_index": "window"}).write_csv(folder / "v.csv")
-    release = refresh(study).release
-    assert release is not None
+    release = open_study(study.folder).run().folder
     for path in release.iterdir():
         path.chmod(0o644)
     with duckdb.connect(release / "results.duckdb") as results:

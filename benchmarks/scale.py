@@ -18,8 +18,8 @@ import polars as pl
 from corpus import post_counts, write_dumps
 from harness import command, timed
 
-from topology_recovery.assets.behavior.scores import scorers
 from topology_recovery.assets.topology.embeddings import COHORT_TEXTS, trajectory_encoder
+from topology_recovery.resources.scorers import scorers
 from topology_recovery.resources.warehouse import checkpoints
 from topology_recovery.resources.warehouse.tables import Query
 from topology_recovery.resources.workspace import open_workspace

@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 from xopen import xopen
 
+from topology_recovery import open_study
 from topology_recovery.ingest.folder import stamps, survey
 from topology_recovery.ingest.pseudonyms import Pseudonyms
 from topology_recovery.ingest.reader import read_posts
 from topology_recovery.ingest.source import Tally
-from topology_recovery.operations import run
 from topology_recovery.settings import FileRule
 from topology_recovery.settings_file import render_settings
 from topology_recovery.study import Study
@@ -102,8 +102,8 @@ def computed_by(study, work):
 
 def refresh(study, names=(), accept_loss=False):
     """The release's folder, or None if it was not asked for."""
-    print(summary := run.refresh(study, names, accept_loss))
-    return summary.release
+    release = open_study(study.folder).run(names, accept_loss=accept_loss)
+    return release and release.folder
 
 
 def ingest(study, **options):

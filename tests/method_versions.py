@@ -12,7 +12,7 @@ from topology_recovery.assets.graph import NODES
 
 # What is cached by file or by text, and where its code starts.
 CACHES = {
-    "reading": ["assets.ingest.passes.Passes"],
+    "reading": ["resources.warehouse.passes.Passes"],
     "language": ["ingest.cohort.english_characters"],
     "encoding": ["text.encoder.Encoder", "text.classifier.Classifier"],
     "heads": ["text.head.Head", "text.lexical.hashed_terms"],

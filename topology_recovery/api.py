@@ -118,7 +118,7 @@ class Study:
         names = [select] if isinstance(select, str) else list(select or ())
         with showing_progress(), explaining_machine_faults():
             summary = refresh(self._study, names, accept_loss)
-        print(summary)
+        print(summary, flush=True)
         return open_release(summary.release) if summary.release else None
 
     def latest_release(self) -> Release:

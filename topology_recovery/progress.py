@@ -22,6 +22,9 @@ class _AboveTheBar(logging.Handler):
 @contextmanager
 def showing_progress() -> Iterator[None]:
     """Print the package's log to stderr, and leave a caller's logging as it was afterwards."""
+    if any(isinstance(handler, _AboveTheBar) for handler in LOG.handlers):
+        yield  # a command has called the Python API
+        return
     level, propagate = LOG.level, LOG.propagate
     LOG.addHandler(handler := _AboveTheBar())
     LOG.setLevel(logging.INFO)

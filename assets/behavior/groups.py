@@ -1,39 +1,29 @@
-"""Who the behaviour analysis follows, over which period, and through which posts."""
+"""Who the behaviour analysis follows, and in which group."""
 
 import polars as pl
 
+from topology_recovery.assets.behavior.period import behavior_period, read_period
+from topology_recovery.assets.behavior.ready_made import (
+    VARIABLE_SETTINGS,
+    ready_made,
+)
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
-from topology_recovery.assets.ingest.input_loss import refuse_lost_users
-from topology_recovery.assets.ingest.lists import (
-    exclusions,
+from topology_recovery.assets.ingest.posts import raw_posts
+from topology_recovery.behavior.groups import GROUPS, assign_groups, destinations
+from topology_recovery.behavior.period import Period
+from topology_recovery.errors import NotEnoughData
+from topology_recovery.privacy import SMALLEST_CELL, people
+from topology_recovery.release.manifest import LISTS_MATCH
+from topology_recovery.resources.input_files import ready_made_state, variables_checksum
+from topology_recovery.resources.name_lists import (
     is_bot_sql,
     listed_bots,
     unmatched_consent,
 )
-from topology_recovery.assets.ingest.posts import raw_posts
-from topology_recovery.behavior.groups import GROUPS, assign_groups, destinations
-from topology_recovery.behavior.period import Period, busiest_stretch, empty_months
-from topology_recovery.behavior.ready_made import read_variables
-from topology_recovery.behavior.variables import link_posts
-from topology_recovery.digests import file_checksum
-from topology_recovery.errors import NotEnoughData, StudyError
-from topology_recovery.ingest.tables import column_name
-from topology_recovery.privacy import SMALLEST_CELL, people
-from topology_recovery.release.manifest import LISTS_MATCH
+from topology_recovery.resources.warehouse.input_loss import refuse_lost_users
 from topology_recovery.resources.warehouse.tables import Table
-from topology_recovery.resources.workspace import Workspace
 
-BEHAVIOR_PERIOD = Table(
-    "behavior_period",
-    "the period of the behaviour analysis",
-    """
-    starts_at       TIMESTAMP  Its first moment, in UTC
-    ends_at         TIMESTAMP  The first moment after it
-    observed_from   TIMESTAMP  Where the files' posts begin within it
-    observed_until  TIMESTAMP  Where they end
-    """,
-)
 BEHAVIOR_GROUPS = Table(
     "behavior_groups",
     "a user in the behaviour analysis",
@@ -63,116 +53,6 @@ RECOVERY_DESTINATIONS = Table(
     """,
     public=True,
 )
-BEHAVIOR_POSTS = Table(
-    "behavior_posts",
-    "a post that bears on a user's window",
-    """
-    user_id            VARCHAR  The user whose window it is
-    window_index       INTEGER  From 0
-    role               VARCHAR  `own`, `other_activity`, `reply` (to them) or `answered` (by them)
-    kind               VARCHAR  With post_id, the key into raw_posts
-    post_id            VARCHAR  Reddit's id
-    first_reply_hours  DOUBLE   For the first reply to a post, how long it took
-    """,
-)
-
-VARIABLE_SETTINGS = ["behavior.status", "behavior.proactive", "behavior.reactive"]
-READY_MADE = Result(notes={"not needed": "The variables are ready-made."})
-
-
-def variable_names(step: Step) -> tuple[str, list[str] | None, list[str] | None]:
-    """The status, proactive and reactive settings, spelled as columns are."""
-    behavior = step.settings.behavior
-    proactive, reactive = (
-        None if names is None else [column_name(name) for name in names]
-        for names in (behavior.proactive, behavior.reactive)
-    )
-    return column_name(behavior.status), proactive, reactive
-
-
-def variables_checksum(workspace: Workspace) -> str | None:
-    if not (name := workspace.settings.behavior.variables):
-        return None
-    if not (path := workspace.study.locate(name)).is_file():
-        raise StudyError(f"behavior.variables names {path}, which is not a file. Correct the path.")
-    return file_checksum(path)
-
-
-def ready_made_state(workspace: Workspace) -> list[object] | None:
-    checksum = workspace.once(variables_checksum)
-    return [checksum, *workspace.once(exclusions).state] if checksum else None
-
-
-def ready_made(step: Step) -> tuple[pl.DataFrame, pl.DataFrame]:
-    status, proactive, reactive = variable_names(step)
-    path = step.workspace.study.locate(str(step.settings.behavior.variables))
-    named = [status, *(proactive or ()), *(reactive or ())]
-    groups, variables = read_variables(path, step.workspace.pseudonyms, named)
-    allowed = step.workspace.once(exclusions).allows
-    if (groups := groups.filter(allowed)).is_empty():
-        raise StudyError(f"Nobody in {path.name} is in consent.txt and has not been forgotten.")
-    return groups, variables.filter(allowed)
-
-
-def read_period(step: Step) -> Period:
-    step.require(behavior_period)
-    start, end, first, last = step.read(behavior_period).row(0)
-    return Period(start, end, (first, last))
-
-
-@table_asset(
-    BEHAVIOR_PERIOD,
-    group="behavior",
-    parents=[raw_posts],
-    settings=["behavior.year", "behavior.start", "behavior.end", "behavior.variables"],
-    needs_first_parent=False,
-    checks={
-        "covered": "The files reach over the whole period.",
-        "no_gaps": "No month within it is missing.",
-    },
-)
-def behavior_period(step: Step) -> Result:
-    """By default the latest twelve complete months, so it moves as months are added."""
-    behavior = step.settings.behavior
-    if behavior.variables:
-        return READY_MADE
-    step.require(raw_posts)
-    extent = "SELECT min(created_at), max(created_at), count(*) FROM raw_posts"
-    if behavior.year:
-        period = Period.of_year(behavior.year)
-    elif behavior.start and behavior.end:
-        period = Period.of_days(behavior.start, behavior.end)
-    else:
-        by_month = step.query(f"{extent} GROUP BY month ORDER BY 1").rows()
-        period = Period.latest(*busiest_stretch(by_month))
-    within = f"{extent} WHERE created_at >= ? AND created_at < ? GROUP BY month ORDER BY 1"
-    if not (months := step.query(within, period.start, period.end).rows()):
-        raise NotEnoughData(
-            f"No post is from the behaviour period, {period.start:%Y-%m} on. Change behavior.year, "
-            "or its start and end."
-        )
-    first, last = period.covered(months[0][0], months[-1][1]).observed or (period.start, period.end)
-    names = [column.name for column in BEHAVIOR_PERIOD.columns]
-    gaps = ", ".join(f"{month:%Y-%m}" for month in empty_months([month[0] for month in months]))
-    gaps_warning = (
-        f"The files hold no post from {gaps}, which will look like silence. Add those months."
-    )
-    coverage_warning = (
-        f"The files cover only {first:%Y-%m} to {months[-1][1]:%Y-%m} of the behaviour period, or "
-        "part of that. Windows outside it are left out, and groups may change as posts are added."
-    )
-    return Result(
-        {
-            BEHAVIOR_PERIOD: pl.DataFrame(
-                [(period.start, period.end, first, last)], names, orient="row"
-            )
-        },
-        warnings={
-            "covered": coverage_warning if (first, last) != (period.start, period.end) else None,
-            "no_gaps": gaps_warning if gaps else None,
-        },
-        facts={"from": f"{period.start:%Y-%m-%d}", "before": f"{period.end:%Y-%m-%d}"},
-    )
 
 
 @table_asset(
@@ -259,31 +139,3 @@ def _no_support_posts(step: Step, period: Period) -> str:
             else "Check communities.support and behavior.year."
         )
     )
-
-
-@table_asset(
-    BEHAVIOR_POSTS,
-    group="behavior",
-    parents=[behavior_groups, behavior_period, raw_posts],
-    settings=["behavior.kinds", "behavior.window_days", "behavior.variables"],
-    files=listed_bots,
-)
-def behavior_posts(step: Step) -> Result:
-    """The users' own posts, other people's direct replies to them, and the posts they answered."""
-    behavior = step.settings.behavior
-    if behavior.variables:
-        return READY_MADE
-    posts = step.query(
-        f"""WITH linked AS (
-               SELECT user_id, {is_bot_sql("?")} AS is_bot, kind,
-                      post_id, parent_kind, parent_id, created_at FROM raw_posts),
-           own AS (FROM linked SEMI JOIN behavior_groups USING (user_id))
-           FROM own
-           UNION FROM linked AS l SEMI JOIN own ON l.parent_id = own.post_id
-           UNION FROM linked AS l SEMI JOIN own ON l.post_id = own.parent_id""",
-        step.workspace.once(listed_bots),
-    )
-    members = step.read(behavior_groups)["user_id"]
-    links = link_posts(posts, members, read_period(step), behavior.window_days, behavior.kinds)
-    counts = dict(links["role"].value_counts().sort("role").rows())
-    return Result({BEHAVIOR_POSTS: links}, facts={"posts by role": counts})

@@ -3,17 +3,15 @@
 from dataclasses import asdict
 from functools import partial
 
-from topology_recovery.assets.behavior.groups import (
+from topology_recovery.assets.behavior.groups import behavior_groups
+from topology_recovery.assets.behavior.inputs import declared_inputs
+from topology_recovery.assets.behavior.period import behavior_period, read_period
+from topology_recovery.assets.behavior.posts import behavior_posts
+from topology_recovery.assets.behavior.ready_made import (
     VARIABLE_SETTINGS,
-    behavior_groups,
-    behavior_period,
-    behavior_posts,
-    read_period,
     ready_made,
     variable_names,
-    variables_checksum,
 )
-from topology_recovery.assets.behavior.inputs import declared_inputs
 from topology_recovery.assets.behavior.scores import post_scores
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
@@ -27,6 +25,7 @@ from topology_recovery.behavior.steps.types import (
 )
 from topology_recovery.behavior.types import drop_scarce_replies
 from topology_recovery.behavior.variables import VariableSet, window_variables
+from topology_recovery.resources.input_files import variables_checksum
 from topology_recovery.resources.warehouse.tables import Table
 
 DRIFT_LIMIT = 1.5

@@ -1,7 +1,8 @@
 """Passing from one stage to another: how often, and what changes."""
 
-from topology_recovery.assets.behavior.groups import behavior_groups, behavior_posts
+from topology_recovery.assets.behavior.groups import behavior_groups
 from topology_recovery.assets.behavior.inputs import declared_inputs
+from topology_recovery.assets.behavior.posts import behavior_posts
 from topology_recovery.assets.behavior.sequences import behavior_variables
 from topology_recovery.assets.behavior.stages import stages
 from topology_recovery.assets.framework.node import Result, table_asset

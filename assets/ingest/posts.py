@@ -6,7 +6,10 @@ from topology_recovery.assets.framework.node import Node, Result, table_asset
 from topology_recovery.assets.framework.step import Step
 from topology_recovery.assets.ingest.sources import source_files
 from topology_recovery.digests import digest
-from topology_recovery.resources.warehouse.copies import BEST_TIME, copies
+from topology_recovery.resources.warehouse.copies import (
+    MERGED_POSTS,
+    POSTS_IN_MONTHS,
+)
 from topology_recovery.resources.warehouse.tables import Table
 from topology_recovery.resources.workspace import Workspace
 
@@ -38,26 +41,6 @@ RAW_POST_MONTHS = Table(
     """,
 )
 
-_COPIES = copies("SELECT read_id FROM cache.file_reads WHERE in_use", "post_twins")
-_IN_MONTHS = f"""
-    SELECT kind, post_id, {BEST_TIME} AS best_time, date_trunc('month', best_time)::DATE AS month
-    FROM {_COPIES}
-    GROUP BY kind, post_id HAVING month::VARCHAR IN ?::VARCHAR[]
-"""
-# The longest text wins, so real text beats [removed] whichever file came first.
-_MERGED = f"""
-    SELECT post_id, kind, month, best_time AS created_at, text,
-           min(user_id) OVER copies AS user_id, max(is_bot) OVER copies AS is_bot,
-           min(community) OVER copies AS community, min(is_context) OVER copies AS is_context,
-           min(parent_id) OVER copies AS parent_id, min(parent_kind) OVER copies AS parent_kind,
-           min(thread_id) OVER copies AS thread_id
-    FROM {_COPIES}
-    JOIN ({_IN_MONTHS}) USING (kind, post_id)
-    WINDOW copies AS (PARTITION BY kind, post_id)
-    QUALIFY row_number() OVER (copies ORDER BY length(text) DESC NULLS LAST, text) = 1
-    ORDER BY best_time, post_id, kind
-"""
-
 
 def _stored_months(workspace: Workspace) -> dict[str, tuple[str, int]]:
     """Each stored month's fingerprint and number of posts."""
@@ -88,14 +71,16 @@ def raw_posts(step: Step) -> Result:
     """A run writes every month whose posts changed, whichever were chosen, and no other."""
     stale, stored = _stale_months(step.workspace, step.node), _stored_months(step.workspace)
     months = sorted(stale)
-    counts = step.query(f"SELECT month::VARCHAR, count(*) FROM ({_IN_MONTHS}) GROUP BY 1", months)
+    counts = step.query(
+        f"SELECT month::VARCHAR, count(*) FROM ({POSTS_IN_MONTHS}) GROUP BY 1", months
+    )
     partitions = sorted(
         [(month, *state) for month, state in stored.items() if month not in months]
         + [(month, stale[month], count) for month, count in counts.rows()]
     )
     return Result(
         {
-            RAW_POSTS: step.sql(_MERGED, months),
+            RAW_POSTS: step.sql(MERGED_POSTS, months),
             RAW_POST_MONTHS: pl.DataFrame(
                 partitions, ["month", "fingerprint", "post_count"], orient="row"
             ),

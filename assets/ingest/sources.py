@@ -1,25 +1,19 @@
 """Reading the files in raw/, and accounting for every row."""
 
-from collections import Counter
-from typing import Any
-
-import polars as pl
-
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
-from topology_recovery.assets.ingest.input_loss import refuse_lost_posts
-from topology_recovery.assets.ingest.lists import exclusions, listed_bots, unmatched_consent
-from topology_recovery.assets.ingest.passes import Passes
 from topology_recovery.errors import StudyError
-from topology_recovery.ingest.coverage import thin_months
-from topology_recovery.ingest.folder import stamps, survey
+from topology_recovery.ingest import accounting
+from topology_recovery.ingest.folder import survey
 from topology_recovery.release.manifest import LISTS_MATCH
-from topology_recovery.resources.warehouse.checksums import checksums
-from topology_recovery.resources.warehouse.copies import BEST_TIME, TWINS, copies
+from topology_recovery.resources.input_files import raw_checksums, raw_files
+from topology_recovery.resources.name_lists import exclusions, listed_bots, unmatched_consent
+from topology_recovery.resources.warehouse.copies import count_copies
 from topology_recovery.resources.warehouse.file_cache import FileCache, switch_to
-from topology_recovery.resources.warehouse.tables import Query, Table
+from topology_recovery.resources.warehouse.input_loss import refuse_lost_posts
+from topology_recovery.resources.warehouse.passes import Passes
+from topology_recovery.resources.warehouse.tables import Table
 from topology_recovery.resources.workspace import Workspace
-from topology_recovery.wording import some
 
 _ROW_COUNT_COLUMNS = """
     checksum        VARCHAR  SHA-256
@@ -47,7 +41,6 @@ INPUT_FILES = Table(
     + _ROW_COUNT_COLUMNS,
     public=True,
 )
-MONTHLY_NAME = r"(?:^|/)(R[CS]_\d{4}-\d\d(?:\.\w{2,6})?)$"
 REJECTED_LINES = Table(
     "rejected_lines",
     "a malformed row, up to 10,000 a file",
@@ -78,21 +71,6 @@ POST_TWINS = Table(
     """,
 )
 _COMMUNITIES = ["communities.support", "communities.crisis", "topology.communities"]
-_MOST_MONTHS = 6  # that a warning names
-
-
-def raw_files(workspace: Workspace) -> dict[str, str]:
-    file_stamps = stamps(workspace.study.raw)
-    if not file_stamps and not workspace.settings.behavior.variables:
-        raise StudyError(
-            "There is nothing to read. Put Reddit dump files (such as RC_2020-01.zst) or tables "
-            f"of posts in {workspace.study.raw}, or set behavior.variables in study.toml."
-        )
-    return file_stamps
-
-
-def raw_checksums(workspace: Workspace) -> dict[str, str]:
-    return checksums(workspace.warehouse, workspace.study.raw, workspace.once(raw_files))
 
 
 def _private_inputs(workspace: Workspace) -> list[object]:
@@ -144,63 +122,32 @@ def source_files(step: Step) -> Result:
     passes = _read_all(step)
     refuse_lost_posts(step.workspace, passes)
     statements = switch_to(passes.all_ids, passes.read_ids)
-    file_numbers = [place for place, ids in enumerate(passes.read_ids.values()) for _ in ids]
-    reads = "SELECT unnest($1::VARCHAR[]) AS read_id, unnest($2::INTEGER[]) AS place"
-    with step.warehouse.connect(), step.warehouse.scratch(Query(TWINS, [passes.all_ids])) as twins:
-        rows, values = copies(reads, twins), (passes.all_ids, file_numbers)
-        stored = dict(step.query(f"SELECT place, count(*) FROM {rows} GROUP BY 1", *values).rows())
-        counts = step.query(
-            f"""SELECT month, place, count(*) AS posts, sum(digests)::VARCHAR AS digest,
-                       count(*) FILTER (kind = 'submission' AND NOT is_context) AS submissions,
-                       count(*) FILTER (kind = 'comment' AND NOT is_context) AS comments,
-                       count(*) FILTER (lacks_community) AS posts_without_community,
-                       count(*) FILTER (disputed) AS disputed
-                FROM (SELECT date_trunc('month', {BEST_TIME})::DATE AS month, min(place) AS place,
-                             kind, sum(DISTINCT row_digest) AS digests,
-                             min(is_context) AS is_context, count(community) = 0 AS lacks_community,
-                             min(user_id) <> max(user_id) AS disputed
-                      FROM {rows} GROUP BY kind, post_id)
-                GROUP BY month, place""",
-            *values,
-        )
-        twin_rows = step.query(f"FROM {twins}")
-    kept = dict(counts.group_by("place").agg(pl.sum("posts")).rows())
-    files = pl.DataFrame(
-        [
-            _row_counts(passes, name, stored.get(place, 0), kept.get(place, 0))
-            for place, name in enumerate(passes.read_ids)
-        ]
-    )
-    if not kept:
+    stored, counts, twins = count_copies(step.warehouse, list(passes.read_ids.values()))
+    tallies = {name: passes.tally(name) for name in passes.read_ids}
+    files = accounting.file_rows(tallies, passes.checksums, stored, counts)
+    if counts.is_empty():
         if not step.workspace.settings.behavior.variables:
-            raise StudyError(_why_no_posts(step, files))
+            raise StudyError(accounting.why_no_posts(files, step.workspace.study.raw))
         return Result(shortfall="The study has no posts in raw/.", statements=statements)
-    months = counts.group_by("month").agg(
-        pl.col("digest").cast(pl.Int128).sum().cast(pl.String), pl.sum("submissions", "comments")
-    )
-    rejects = [(name, *row) for name in passes.read_ids for row in passes.tally(name).rejects]
-    public = files.filter(pl.col("format") != "skipped").drop("note", "synthetic")
+    shareable = accounting.shareable_files(files)
+    rows = {c.removeprefix("rows_"): files[c].sum() for c in files.columns if "rows_" in c}
     return Result(
         {
             SOURCE_FILES: files,
-            INPUT_FILES: public.with_columns(pl.col("file").str.extract(MONTHLY_NAME)).rename(
-                {"file": "name"}
-            ),
-            REJECTED_LINES: pl.DataFrame(rejects, ["file", "line", "reason"], orient="row"),
-            SOURCE_MONTHS: months.sort("month"),
-            POST_TWINS: twin_rows,
+            INPUT_FILES: shareable,
+            REJECTED_LINES: accounting.rejected_lines(tallies),
+            SOURCE_MONTHS: accounting.month_rows(counts),
+            POST_TWINS: twins,
         },
-        facts={
-            "rows": {
-                c.removeprefix("rows_"): files[c].sum() for c in files.columns if "rows_" in c
-            },
-            "synthetic": files["synthetic"].any(),
+        facts={"rows": rows, "synthetic": files["synthetic"].any()},
+        notes={
+            "skipped files": len(files) - len(shareable),
+            "passes made": passes.cache.reads_made,
         },
-        notes={"skipped files": len(files) - len(public), "passes made": passes.cache.reads_made},
         warnings={
-            "all_read": _unread_warning(passes),
+            "all_read": accounting.unread_warning(tallies.values()),
             LISTS_MATCH: _unmatched_lines(step, passes),
-            **_quality_warnings(counts, months),
+            **accounting.quality_warnings(counts),
         },
         statements=statements,
     )
@@ -211,79 +158,3 @@ def _unmatched_lines(step: Step, passes: Passes) -> str | None:
         return None
     query = "SELECT DISTINCT user_id FROM cache.file_posts WHERE read_id IN ?::VARCHAR[]"
     return unmatched_consent(step.workspace, step.query(query, passes.all_ids)["user_id"], "raw/")
-
-
-def _row_counts(passes: Passes, name: str, stored: int, kept: int) -> dict[str, Any]:
-    tally = passes.tally(name)
-    return {
-        "file": name,
-        "checksum": passes.checksums[name],
-        "format": tally.format,
-        "rows_read": tally.read,
-        "rows_kept": kept,
-        "rows_duplicate": stored - kept,
-        "rows_rejected": tally.rejected,
-        "rows_filtered": tally.read - tally.rejected - stored,
-        "note": tally.note,
-        "synthetic": tally.synthetic,
-    }
-
-
-def _why_no_posts(step: Step, files: pl.DataFrame) -> str:
-    if filtered := files["rows_filtered"].sum():
-        return (
-            f"All {filtered:,} posts in raw/ were left out. Check consent.txt and, with "
-            "ingest.filter on, the names under [communities]."
-        )
-    reasons = "".join(
-        f"\n  {name}: {'it has no rows' if kind != 'skipped' else note}"
-        for name, kind, note in files.select("file", "format", "note").head(5).rows()
-    )
-    return (
-        f"No file in {step.workspace.study.raw} holds Reddit posts.{reasons}\nPut dumps or tables "
-        "of posts there, or name a table's columns under [[ingest.files]] in study.toml."
-    )
-
-
-def _unread_warning(passes: Passes) -> str | None:
-    tallies = list(map(passes.tally, passes.read_ids))
-    messages = []
-    if rejected := sum(tally.rejected for tally in tallies):
-        reasons = Counter(reason for tally in tallies for _, reason in tally.rejects)
-        messages.append(
-            f"Malformed rows left out: {rejected:,}. The commonest reason: "
-            f"{reasons.most_common(1)[0][0]} (see the table rejected_lines)."
-        )
-    if skipped := [tally.note for tally in tallies if tally.may_hold_posts]:
-        messages.append(
-            f"Skipped files that may hold posts: {len(skipped):,}. The first is {skipped[0]} (see "
-            "the table source_files)."
-        )
-    return " ".join(messages) or None
-
-
-def _quality_warnings(counts: pl.DataFrame, months: pl.DataFrame) -> dict[str, str | None]:
-    no_community, disputed = counts["posts_without_community"].sum(), counts["disputed"].sum()
-    missing, fallen = thin_months(months)
-    warnings: dict[str, str | None] = {}
-    if no_community:
-        warnings["communities_known"] = (
-            f"Posts without a community, which no behaviour group can use: {no_community:,}. Give "
-            "their files a community under [[ingest.files]] in study.toml."
-        )
-    if disputed:
-        warnings["copies_agree"] = (
-            "Ids that have different authors in different rows, yet count as one post: "
-            f"{disputed:,}. Check each file's id and author columns in the table source_files."
-        )
-    if missing:
-        warnings["no_missing_month"] = (
-            f"No posts from {some(missing, _MOST_MONTHS)}, which will look like silence. Is a file "
-            "missing?"
-        )
-    if fallen:
-        warnings["steady_volume"] = (
-            f"Posts fall to under a third of the months before in {some(fallen, _MOST_MONTHS)}. "
-            "Is a file incomplete?"
-        )
-    return warnings

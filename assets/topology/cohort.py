@@ -1,4 +1,4 @@
-"""The topology cohort, its posts and its labels."""
+"""The topology cohort and its posts."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,6 @@ import polars as pl
 
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
-from topology_recovery.assets.ingest.lists import (
-    bots_list,
-    deleted_list,
-    is_bot_sql,
-    listed_as_deleted,
-    listed_bots,
-)
 from topology_recovery.assets.ingest.posts import raw_posts
 from topology_recovery.ingest.cohort import (
     LANGUAGE_SAMPLE_CHARACTERS,
@@ -25,10 +18,16 @@ from topology_recovery.ingest.cohort import (
 )
 from topology_recovery.privacy import people
 from topology_recovery.release.manifest import LISTS_MATCH
+from topology_recovery.resources.name_lists import (
+    bots_list,
+    deleted_list,
+    is_bot_sql,
+    listed_as_deleted,
+    listed_bots,
+)
 from topology_recovery.resources.warehouse.checkpoints import fill_scores
 from topology_recovery.resources.warehouse.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
-from topology_recovery.validation.labels import improvement_labels as label_users
 from topology_recovery.validation.self_reports import Phrases
 from topology_recovery.versions import cache_key
 
@@ -73,17 +72,6 @@ COHORT_POSTS = Table(
     has_phrase           BOOLEAN    Whether it has an improvement phrase, affirmed or not
     other_text           VARCHAR    If so, its text under the opposite withhold_label_text
     """,
-)
-IMPROVEMENT_LABELS = Table(
-    "improvement_labels",
-    "a cohort user",
-    """
-    user_id        VARCHAR  The user's pseudonym
-    label          VARCHAR  `improved`, `not_improved` or `excluded`
-    early_reports  INTEGER  Self-reports in the first fifth of their posts
-    late_reports   INTEGER  Self-reports in the last fifth
-    """,
-    public=True,
 )
 
 SCOPE = ["topology.communities", "topology.kinds"]
@@ -226,11 +214,3 @@ def cohort_posts(step: Step) -> Result:
         for posts in scanned_posts(step, "cohort")
     )
     return Result({COHORT_POSTS: batches})
-
-
-@table_asset(IMPROVEMENT_LABELS, group="validation", parents=[cohort_posts])
-def improvement_labels(step: Step) -> Result:
-    """Improved: a first-person self-report in their last fifth of posts and none in the first."""
-    labels = label_users(step.query("SELECT user_id, step, reports_improvement FROM cohort_posts"))
-    counts = labels["label"].value_counts().sort("label")
-    return Result({IMPROVEMENT_LABELS: labels}, facts={"users": dict(counts.rows())})

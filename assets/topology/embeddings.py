@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
-from topology_recovery.assets.ingest.sources import raw_files
 from topology_recovery.assets.topology.cohort import cohort_posts
 from topology_recovery.resources.compute.encoder import EncoderResource, Model
+from topology_recovery.resources.input_files import raw_files
 from topology_recovery.resources.warehouse.tables import Query, Table
 from topology_recovery.resources.workspace import Workspace
 

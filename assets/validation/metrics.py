@@ -9,12 +9,10 @@ from topology_recovery.assets.validation.associations import ESTIMATE_LAYOUT
 from topology_recovery.assets.validation.baselines import USER_EMBEDDINGS
 from topology_recovery.assets.validation.fine_tuning import fine_tuned_predictions
 from topology_recovery.assets.validation.holdout import holdout_features
-from topology_recovery.assets.validation.users import (
-    USER_PARENTS,
-    lineage_tags,
-    read_users,
-    upstream_parameters,
+from topology_recovery.assets.validation.tracking import (
+    track_table_1,
 )
+from topology_recovery.assets.validation.users import USER_PARENTS, read_users
 from topology_recovery.progress import track
 from topology_recovery.resources.warehouse.tables import Table
 
@@ -104,48 +102,7 @@ def validation_metrics(step: Step) -> Result:
         },
         facts={"verdict": verdict},
         notes={
-            "mlflow": _track(step, users, metrics, gains, verdict),
+            "mlflow": track_table_1(step, users, metrics, gains, verdict),
             "plot": as_png(auc_by_feature_set(metrics)),
         },
     )
-
-
-def _track(
-    step: Step, users: pl.DataFrame, metrics: pl.DataFrame, gains: pl.DataFrame, verdict: str
-) -> str:
-    """A parent run, and a child per feature set with its forest fitted on all labelled users."""
-    from topology_recovery.release.plots import auc_by_feature_set
-    from topology_recovery.validation.classification import (
-        FEATURE_SETS,
-        feature_matrix,
-        fit_classifier,
-    )
-
-    seed, validation, tags = step.settings.study.seed, step.settings.validation, lineage_tags(step)
-    parameters = upstream_parameters(step) | {
-        "folds": validation.folds,
-        "trees": validation.trees,
-        "users": len(users),
-    }
-    prefix = {"cross_validation": "", "temporal_holdout": "holdout_"}
-    with step.tracking.run(
-        "validation", "table 1", parameters, tags | {"verdict": verdict}
-    ) as parent:
-        parent.log_figure("auc", auc_by_feature_set(metrics), step.workspace.is_synthetic)
-        for (name,), cells in metrics.group_by("feature_set", maintain_order=True):
-            columns = FEATURE_SETS.get(name)
-            described = parameters | {"feature_set": name, "features": ", ".join(columns or ())}
-            with step.tracking.run("validation", name, described, tags, parent) as run:
-                logged: dict[str, float] = {}
-                for _, split, metric, mean, sd in cells.rows():
-                    logged |= {prefix[split] + metric: mean, f"{prefix[split]}{metric}_sd": sd}
-                for _, baseline, split, gain, *_ in gains.filter(feature_set=name).rows():
-                    logged[f"{prefix[split]}auc_gain_over_{baseline}"] = gain
-                run.log_metrics(logged)
-                if columns:
-                    features, improved = (
-                        feature_matrix(users, columns),
-                        users["improved"].to_numpy(),
-                    )
-                    run.log_classifier(fit_classifier(features, improved, validation.trees, seed))
-    return parent.url

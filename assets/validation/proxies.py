@@ -6,19 +6,19 @@ import polars as pl
 
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
-from topology_recovery.assets.ingest.lists import is_bot_sql, listed_bots
 from topology_recovery.assets.ingest.posts import raw_posts
 from topology_recovery.assets.topology.cohort import (
     SCOPE,
     cohort,
     cohort_posts,
-    improvement_labels,
     phrases,
     scanned_posts,
 )
 from topology_recovery.assets.validation.associations import ESTIMATE_LAYOUT
+from topology_recovery.assets.validation.labels import improvement_labels
 from topology_recovery.digests import file_checksum
 from topology_recovery.files import is_present
+from topology_recovery.resources.name_lists import is_bot_sql, listed_bots
 from topology_recovery.resources.warehouse.tables import Table
 from topology_recovery.resources.workspace import Workspace
 from topology_recovery.validation.labels import improvement_labels as label_users

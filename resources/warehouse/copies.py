@@ -4,8 +4,14 @@ A row without an id gets one that is `made` from its content. If it is a copy of
 post is its twin.
 """
 
+from collections.abc import Sequence
+
+import polars as pl
+
 from topology_recovery.ingest.records import MADE_ID
 from topology_recovery.ingest.times import DATE_ONLY, EXACT, ZONE_ASSUMED
+from topology_recovery.resources.warehouse.storage import Warehouse
+from topology_recovery.resources.warehouse.tables import Query
 
 # `standing` ranks the rows, best first: a real id, then a more exact time, then a longer text.
 # `wording` is a hash of the author and the words.
@@ -104,3 +110,52 @@ def copies(reads: str, twins: str) -> str:
                           CASE WHEN twin_id IS NULL THEN thread_id END AS thread_id)
         FROM cache.file_posts JOIN ({reads}) USING (read_id) LEFT JOIN {twins} USING (kind, post_id)
     )"""
+
+
+def count_copies(
+    warehouse: Warehouse, reads_by_file: Sequence[Sequence[str]]
+) -> tuple[dict[int, int], pl.DataFrame, pl.DataFrame]:
+    """The rows by each file's place; the `counts` of `ingest.accounting`; and the twins."""
+    read_ids = [read_id for ids in reads_by_file for read_id in ids]
+    values = [read_ids, [place for place, ids in enumerate(reads_by_file) for _ in ids]]
+    reads = "SELECT unnest($1::VARCHAR[]) AS read_id, unnest($2::INTEGER[]) AS place"
+    with warehouse.connect(), warehouse.scratch(Query(TWINS, [read_ids])) as twins:
+        rows = copies(reads, twins)
+        stored = warehouse.query(f"SELECT place, count(*) FROM {rows} GROUP BY 1", values)
+        counts = warehouse.query(
+            f"""SELECT month, place, count(*) AS posts, sum(digests)::VARCHAR AS digest,
+                       count(*) FILTER (kind = 'submission' AND NOT is_context) AS submissions,
+                       count(*) FILTER (kind = 'comment' AND NOT is_context) AS comments,
+                       count(*) FILTER (lacks_community) AS posts_without_community,
+                       count(*) FILTER (disputed) AS disputed
+                FROM (SELECT date_trunc('month', {BEST_TIME})::DATE AS month, min(place) AS place,
+                             kind, sum(DISTINCT row_digest) AS digests,
+                             min(is_context) AS is_context, count(community) = 0 AS lacks_community,
+                             min(user_id) <> max(user_id) AS disputed
+                      FROM {rows} GROUP BY kind, post_id)
+                GROUP BY month, place""",
+            values,
+        )
+        return dict(stored.rows()), counts, warehouse.query(f"FROM {twins}")
+
+
+_COPIES = copies("SELECT read_id FROM cache.file_reads WHERE in_use", "post_twins")
+# The parameter of these two lists the months.
+POSTS_IN_MONTHS = f"""
+    SELECT kind, post_id, {BEST_TIME} AS best_time, date_trunc('month', best_time)::DATE AS month
+    FROM {_COPIES}
+    GROUP BY kind, post_id HAVING month::VARCHAR IN ?::VARCHAR[]
+"""
+# The longest text wins, so real text beats [removed] whichever file came first.
+MERGED_POSTS = f"""
+    SELECT post_id, kind, month, best_time AS created_at, text,
+           min(user_id) OVER copies AS user_id, max(is_bot) OVER copies AS is_bot,
+           min(community) OVER copies AS community, min(is_context) OVER copies AS is_context,
+           min(parent_id) OVER copies AS parent_id, min(parent_kind) OVER copies AS parent_kind,
+           min(thread_id) OVER copies AS thread_id
+    FROM {_COPIES}
+    JOIN ({POSTS_IN_MONTHS}) USING (kind, post_id)
+    WINDOW copies AS (PARTITION BY kind, post_id)
+    QUALIFY row_number() OVER (copies ORDER BY length(text) DESC NULLS LAST, text) = 1
+    ORDER BY best_time, post_id, kind
+"""

@@ -37,6 +37,19 @@ def empty_months(posts: Sequence[datetime]) -> list[datetime]:
     return [_month_start(n) for n in range(min(seen), max(seen)) if n not in seen]
 
 
+def gaps_warning(posts: Sequence[datetime]) -> str | None:
+    if not (gaps := ", ".join(f"{month:%Y-%m}" for month in empty_months(posts))):
+        return None
+    return f"The files hold no post from {gaps}, which will look like silence. Add those months."
+
+
+def coverage_warning(first: datetime, last: datetime) -> str:
+    return (
+        f"The files cover only {first:%Y-%m} to {last:%Y-%m} of the behaviour period, or "
+        "part of that. Windows outside it are left out, and groups may change as posts are added."
+    )
+
+
 @dataclass(frozen=True)
 class Period:
     """From `start` up to, but not including, `end`. In UTC."""

@@ -66,11 +66,11 @@ def demo(
     null: Annotated[bool, Option("--null", help="Let labels depend on post count alone.")] = False,
 ) -> None:
     """Generate a synthetic study, run it with the real models, and explore it."""
+    from topology_recovery.api import open_study
     from topology_recovery.cli.demo import synthetic_study
-    from topology_recovery.operations.run import refresh
 
-    study = synthetic_study(folder, people, seed, null)
-    print(refresh(study), flush=True)
+    study = open_study(synthetic_study(folder, people, seed, null).folder)
+    study.run()
     if serve:
         explore(study.folder)
 
@@ -100,11 +100,10 @@ def run(
     """Bring the study up to date."""
     if context.args and not select:
         raise StudyError(f"To run one asset, use --select {context.args[0]}.")
-    study = Study.open(folder)
-    from topology_recovery.operations.run import refresh
+    from topology_recovery.api import open_study
 
     assets = [name for names in [*(select or ()), *context.args] for name in names.split(",")]
-    print(refresh(study, assets, accept_loss))
+    open_study(folder).run(assets, accept_loss=accept_loss)
 
 
 @app.command()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from topology_recovery.assets.topology.cohort import improvement_labels
+from topology_recovery.assets.validation.labels import improvement_labels
 from topology_recovery.errors import StudyError
 from topology_recovery.files import is_present
 from topology_recovery.operations.run import up_to_date

@@ -10,10 +10,10 @@ from pathlib import Path
 from topology_recovery.assets.framework.freshness import plan
 from topology_recovery.assets.framework.node import Node, with_ancestors
 from topology_recovery.assets.graph import select
-from topology_recovery.assets.ingest.sources import raw_files
 from topology_recovery.assets.release import current_release, release
 from topology_recovery.errors import StudyError
 from topology_recovery.operations.materialize import materialize
+from topology_recovery.resources.input_files import raw_files
 from topology_recovery.resources.orchestration.liveness import dead_runs
 from topology_recovery.resources.warehouse.checksums import stored_stamps
 from topology_recovery.resources.workspace import (

@@ -140,9 +140,9 @@ def train(
 
 
 def distill(scoring: Scoring, variable: str, output: Path, sample: int) -> Quality:
-    from topology_recovery.assets.ingest.lists import is_bot_sql, listed_bots
     from topology_recovery.assets.ingest.posts import raw_posts
     from topology_recovery.operations.run import up_to_date
+    from topology_recovery.resources.name_lists import is_bot_sql, listed_bots
 
     _refuse_to_overwrite(output)
     if not (teachers := scoring.scorer(variable).models):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from topology_recovery.assets.framework.freshness import plan
-from topology_recovery.assets.ingest.sources import raw_checksums, raw_files
 from topology_recovery.assets.release import current_release, release
 from topology_recovery.ingest.folder import stamped_size
+from topology_recovery.resources.input_files import raw_checksums, raw_files
 from topology_recovery.resources.orchestration.liveness import dead_runs
 from topology_recovery.resources.warehouse.tables import Record
 from topology_recovery.resources.workspace import Workspace, is_being_written, view_workspace

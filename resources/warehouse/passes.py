@@ -7,7 +7,6 @@ from functools import partial
 
 import polars as pl
 
-from topology_recovery.assets.ingest.lists import is_bot_sql
 from topology_recovery.digests import digest, file_checksum
 from topology_recovery.errors import TransientError
 from topology_recovery.ingest.archive import ByMembers, InCommunities, InConversation, Lookup
@@ -17,6 +16,7 @@ from topology_recovery.ingest.reader import Filter, read_posts
 from topology_recovery.ingest.source import Source, Tally
 from topology_recovery.ingest.times import DAY
 from topology_recovery.progress import Advance
+from topology_recovery.resources.name_lists import is_bot_sql
 from topology_recovery.resources.warehouse.file_cache import Batches, FileCache, Read
 from topology_recovery.resources.warehouse.storage import Warehouse
 from topology_recovery.resources.warehouse.tables import Query

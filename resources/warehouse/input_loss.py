@@ -2,10 +2,10 @@
 
 from pathlib import PurePosixPath
 
-from topology_recovery.assets.ingest.lists import exclusions
-from topology_recovery.assets.ingest.passes import Passes
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.records import MADE_ID
+from topology_recovery.resources.name_lists import exclusions
+from topology_recovery.resources.warehouse.passes import Passes
 from topology_recovery.resources.workspace import Workspace
 from topology_recovery.wording import some
 
