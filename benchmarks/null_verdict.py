@@ -5,12 +5,13 @@ python benchmarks/null_verdict.py [SEEDS]
 
 import sys
 import tempfile
+from contextlib import redirect_stdout
 from pathlib import Path
 
-from topology_recovery.assets.validation.associations import feature_statistics
-from topology_recovery.assets.validation.metrics import validation_metrics
+import duckdb
+
+from topology_recovery import open_study
 from topology_recovery.cli.demo import synthetic_study
-from topology_recovery.operations.run import up_to_date
 
 PEOPLE = 180
 FIRST_SEED = 100
@@ -21,21 +22,18 @@ def main() -> None:
     for seed in range(FIRST_SEED, FIRST_SEED + seeds):
         with tempfile.TemporaryDirectory() as folder:
             study = synthetic_study(Path(folder), PEOPLE, seed, null=True)
-            with up_to_date(study, feature_statistics, validation_metrics) as workspace:
-                verdict = workspace.records["validation_metrics"].facts["verdict"]
-                gain = workspace.warehouse.query("FROM auc_gains").filter(
-                    baseline="activity_sentiment", split="cross_validation"
+            with redirect_stdout(sys.stderr):
+                open_study(folder).run(["verdicts", "feature_statistics"])
+            with duckdb.connect(study.warehouse, read_only=True) as connection:
+                verdicts, statistics = (
+                    connection.table(name).pl() for name in ("verdicts", "feature_statistics")
                 )
-                d = workspace.warehouse.query("FROM feature_statistics").filter(
-                    feature="loop_persistence", subgroup="all", statistic="cohens_d"
-                )
-        raw, adjusted = d.sort("adjusted").to_dicts()
+        verdict, p_value = verdicts.select("verdict", "p_value").row(0)
+        raw = statistics.filter(
+            feature="loop_persistence", subgroup="all", statistic="cohens_d", adjusted=False
+        ).row(0, named=True)
         added, differed = added + (verdict == "adds signal"), differed + (raw["p_value"] < 0.05)
-        print(
-            f"seed {seed}: {verdict} (gain {gain['estimate'].item():+.3f}); LP's d is "
-            f"{raw['estimate']:+.2f}, and {adjusted['estimate']:+.2f} adjusted",
-            flush=True,
-        )
+        print(f"seed {seed}: {verdict} (p {p_value:.3f}); LP's raw d is {raw['estimate']:+.2f}")
     print(f'"adds signal" in {added} of {seeds}; raw LP differs at p < 0.05 in {differed}')
 
 

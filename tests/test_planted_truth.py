@@ -54,7 +54,9 @@ def test_topology_predicts_the_label_and_activity_does_not(demo):
 
 
 def test_the_verdict_opens_the_report_and_holds_in_the_next_year(demo):
-    assert records(demo)["validation_metrics"]["facts"]["verdict"] == "adds signal"
+    assert records(demo)["verdicts"]["facts"]["verdict"] == "adds signal"
+    effects = query(demo, "FROM effects WHERE question = 'improvement'")
+    assert effects.filter(measure="loop_persistence")["high"].item() < 0
     page = (demo.all_releases()[0] / "report.html").read_text()
     assert page.index("Topology adds signal") < page.index("<nav")
     held = query(demo, "FROM validation_metrics").filter(split="temporal_holdout", metric="auc")
@@ -63,10 +65,11 @@ def test_the_verdict_opens_the_report_and_holds_in_the_next_year(demo):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
-def test_the_null_corpus_gives_no_evidence(tmp_path, seed):
+def test_the_null_corpus_gives_no_finding(tmp_path, seed):
     study = synthetic_study(tmp_path, people=120, seed=seed, null=True)
-    refresh(study, ["validation_metrics"])
-    assert records(study)["validation_metrics"]["facts"]["verdict"] == "no evidence"
+    refresh(study, ["verdicts"])
+    row = query(study, "FROM verdicts WHERE question = 'improvement'").row(0, named=True)
+    assert row["p_value"] > 0.05 and row["verdict"] == "too few users to tell"
 
 
 def test_stages_and_their_order(demo, truth):

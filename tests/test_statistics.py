@@ -11,7 +11,6 @@ from statsmodels.stats.weightstats import CompareMeans
 
 from topology_recovery.validation import statistics as ours
 from topology_recovery.validation.associations import associations
-from topology_recovery.validation.verdict import verdict
 
 RANDOM = np.random.default_rng(0)
 COUNT = 10 + RANDOM.lognormal(2.5, 1, 600).round()
@@ -102,9 +101,3 @@ def test_adjustment_removes_what_only_the_post_count_explains():
     assert found.filter(statistic="mean_improved")["estimate"][0] == pytest.approx(
         VALUES[GROUP].mean()
     )
-
-
-def test_the_three_verdicts():
-    clear, unclear = ours.Estimate(0.1, 0.01, 0.19), ours.Estimate(0.1, -0.01, 0.21)
-    assert (verdict(clear, GROUP), verdict(unclear, GROUP)) == ("adds signal", "no evidence")
-    assert verdict(clear, np.arange(500) < 19) == "too few users to tell"

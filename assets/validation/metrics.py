@@ -33,7 +33,7 @@ AUC_GAINS = Table(
     "the paired difference in AUC between two feature sets",
     """
     feature_set  VARCHAR  The set that may gain
-    baseline     VARCHAR  `activity`; for the verdict, `activity_sentiment`
+    baseline     VARCHAR  `activity` or `activity_sentiment`
     split        VARCHAR  `cross_validation` or `temporal_holdout`
     """
     + ESTIMATE_LAYOUT,
@@ -78,7 +78,7 @@ def validation_metrics(step: Step) -> Result:
     from topology_recovery.release.plots import as_png, auc_by_feature_set
     from topology_recovery.validation.classification import FEATURE_SETS
     from topology_recovery.validation.holdout import holdout_predictions
-    from topology_recovery.validation.verdict import validate
+    from topology_recovery.validation.table_1 import validate
 
     folds, trees = step.settings.validation.folds, step.settings.validation.trees
     seed, users = step.settings.study.seed, read_users(step, "Validation", folds)
@@ -90,7 +90,7 @@ def validation_metrics(step: Step) -> Result:
             holdout = holdout_predictions(users, held_out, trees, seed, advance)
     fine_tuned = step.read(fine_tuned_predictions).with_columns(feature_set=pl.lit("fine_tuned"))
     with track("Cross-validating", len(FEATURE_SETS)) as advance:
-        metrics, gains, predictions, verdict = validate(
+        metrics, gains, predictions = validate(
             users, fine_tuned, holdout, folds, trees, seed, advance
         )
     return Result(
@@ -100,9 +100,8 @@ def validation_metrics(step: Step) -> Result:
             VALIDATION_PREDICTIONS: predictions,
             HOLDOUT_PREDICTIONS: holdout if len(holdout) else (),
         },
-        facts={"verdict": verdict},
         notes={
-            "mlflow": track_table_1(step, users, metrics, gains, verdict),
+            "mlflow": track_table_1(step, users, metrics, gains),
             "plot": as_png(auc_by_feature_set(metrics)),
         },
     )

@@ -20,7 +20,7 @@ def upstream_parameters(step: Step) -> dict[str, object]:
 
 
 def track_table_1(
-    step: Step, users: pl.DataFrame, metrics: pl.DataFrame, gains: pl.DataFrame, verdict: str
+    step: Step, users: pl.DataFrame, metrics: pl.DataFrame, gains: pl.DataFrame
 ) -> str:
     """A parent run, and a child per feature set with its forest fitted on all labelled users."""
     from topology_recovery.release.plots import auc_by_feature_set
@@ -38,9 +38,7 @@ def track_table_1(
     }
     improved = users["improved"].to_numpy()
     prefix = {"cross_validation": "", "temporal_holdout": "holdout_"}
-    with step.tracking.run(
-        "validation", "table 1", parameters, tags | {"verdict": verdict}
-    ) as parent:
+    with step.tracking.run("validation", "table 1", parameters, tags) as parent:
         parent.log_figure("auc", auc_by_feature_set(metrics), step.workspace.is_synthetic)
         for (name,), cells in metrics.group_by("feature_set", maintain_order=True):
             columns = FEATURE_SETS.get(name)

@@ -77,6 +77,7 @@ def validation(release: Release) -> list[dict[str, Any]]:
     from topology_recovery.release.blocks import Block, Grid, Plot, Results, Text
     from topology_recovery.release.plots import as_svg
     from topology_recovery.release.report import without_repeats
+    from topology_recovery.release.verdict_report import verdict_section
 
     synthetic = release.manifest["synthetic"]
 
@@ -96,7 +97,7 @@ def validation(release: Release) -> list[dict[str, Any]]:
         }
 
     sources = {
-        "auc_gains": report.verdict_section,
+        "verdicts" if "verdicts" in release.manifest["tables"] else "auc_gains": verdict_section,
         "validation_metrics": report.classification_section,
         "feature_statistics": report.associations_section,
         "robustness": report.robustness_section,

@@ -36,8 +36,8 @@ from topology_recovery.release.validation_report import (
     classification_section,
     proxies_section,
     robustness_section,
-    verdict_section,
 )
+from topology_recovery.release.verdict_report import verdict_section
 
 SECTIONS = {
     TRAJECTORIES: (

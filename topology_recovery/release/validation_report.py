@@ -1,5 +1,6 @@
 """The report's sections on whether the trajectories say anything about improvement."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -23,6 +24,7 @@ from topology_recovery.release.blocks import (
     words,
 )
 from topology_recovery.release.plots import auc_by_feature_set, robustness_correlations
+from topology_recovery.release.verdict_report import has_residual_test
 from topology_recovery.topology.features import MEASURES, PAPER_MEASURES, Measure
 
 NOT_RUN = "not run"
@@ -47,15 +49,6 @@ PUBLISHED_PROXIES = {
     "share improved: deleted accounts": "0.12",
     "share improved: cohort": "0.38",
 }
-_MEANINGS = {
-    "adds signal": "Topology adds signal. In this corpus, the shape of a person's posts predicts "
-    "self-reported improvement beyond how much they post and their sentiment.",
-    "no evidence": "No evidence that topology adds anything. In this corpus, the shape of a "
-    "person's posts did not clearly predict self-reported improvement beyond how much they post "
-    "and their sentiment.",
-    "too few users to tell": "Too few users to tell whether topology adds anything to activity and "
-    "sentiment. A verdict needs 20 users who report improvement and 20 who do not.",
-}
 
 
 def _estimate(rows: pl.DataFrame, digits: int = 2) -> str:
@@ -63,12 +56,6 @@ def _estimate(rows: pl.DataFrame, digits: int = 2) -> str:
         return "–"
     value, low, high = rows.select("estimate", "low", "high").row(0)
     return interval(value, low, high, digits)
-
-
-@traced
-def _verdict(results: Results) -> Text:
-    verdict = results.facts("validation_metrics").get("verdict", "too few users to tell")
-    return Text("verdict", _MEANINGS[verdict], "verdict")
 
 
 @traced
@@ -83,7 +70,8 @@ def _gain(results: Results) -> Text:
     sentence = Sentence(
         "Out-of-fold AUC is {auc_without:.2f} from activity and sentiment, and {auc_with:.2f} "
         "with the three topological features added. The difference, with its 95% interval, is "
-        "{auc_gain}.",
+        "{auc_gain}. Forests need a far larger effect than a test does, so this describes "
+        "prediction, and is no test.",
         auc_without=without,
         auc_with=with_,
         auc_gain=_estimate(gain),
@@ -91,17 +79,17 @@ def _gain(results: Results) -> Text:
     return Text("verdict", sentence)
 
 
-def verdict_section(results: Results) -> Section:
-    evidence = missing(results, "validation_metrics") or [_gain(results)]
-    return Section("Verdict", [_verdict(results), *evidence])
+def _adjustments(results: Results) -> tuple[bool, ...]:
+    """Beside the residual test, a weaker adjustment would only seem to contradict it."""
+    return (False,) if has_residual_test(results) else (False, True)
 
 
-def _difference_row(rows: pl.DataFrame, measure: Measure) -> list[str]:
-    def value(statistic: str, adjusted: bool = False) -> Any:
-        return rows.filter(statistic=statistic, adjusted=adjusted)["estimate"].item()
+def _difference_row(rows: pl.DataFrame, measure: Measure, adjustments: Iterable[bool]) -> list[str]:
+    def value(statistic: str) -> Any:
+        return rows.filter(statistic=statistic, adjusted=False)["estimate"].item()
 
     cells = [spread(value(f"mean_{g}"), value(f"sd_{g}"), 3) for g in ("improved", "not_improved")]
-    for adjusted in (False, True):
+    for adjusted in adjustments:
         d = rows.filter(statistic="cohens_d", adjusted=adjusted)
         cells += [_estimate(d), probability(d["p_value"].item())]
     return [measure.title, *cells, PUBLISHED_D.get(measure.name, "–")]
@@ -109,27 +97,28 @@ def _difference_row(rows: pl.DataFrame, measure: Measure) -> list[str]:
 
 @traced
 def _differences(results: Results) -> Grid:
-    statistics = results.table("feature_statistics")
+    statistics, adjustments = results.table("feature_statistics"), _adjustments(results)
     differences = {
-        measure.name: _difference_row(rows, measure)
+        measure.name: _difference_row(rows, measure, adjustments)
         for measure in MEASURES
         if len(rows := statistics.filter(feature=measure.name, subgroup="all"))
     }
+    if True in adjustments:
+        adjusted, caveat = ["Adjusted d", "Adjusted p"], "Adjusted: for post count and span."
+    else:
+        adjusted, caveat = (
+            [],
+            (
+                "As in the paper, nothing is adjusted here, so post count or community alone can "
+                "make or hide a difference. The verdict's table has the adjusted effects."
+            ),
+        )
     return Grid(
         "differences",
         "Improved against not improved (section 4.1)",
-        [
-            "Feature",
-            "Improved",
-            "Not improved",
-            "Cohen's d",
-            "Welch's p",
-            "Adjusted d",
-            "Adjusted p",
-            "Published d",
-        ],
+        ["Feature", "Improved", "Not improved", "Cohen's d", "Welch's p", *adjusted, "Published d"],
         list(differences.values()),
-        "Means ± SD, and 95% intervals in brackets. Adjusted: for post count and span. "
+        f"Means ± SD, and 95% intervals in brackets. {caveat} "
         "The p-values are not corrected for the number of features. The paper gives "
         "0.23 ± 0.14 against 0.41 ± 0.18 for LP, and 0.67 ± 0.19 against 0.52 ± 0.21 for "
         "FI, which imply d = -1.08 and 0.74, not the values that it prints.",
@@ -145,18 +134,18 @@ def _velocity(results: Results) -> Grid:
         ("Odds ratio of the top quartile", "all", "top_quartile_odds_ratio", "3.21 [2.78, 3.71]"),
         ("Cohen's d where sentiment is stable", "stable_sentiment", "cohens_d", "0.34"),
     ]
-    velocity = {}
+    velocity, adjustments = {}, _adjustments(results)
     for name, subgroup, statistic, published in measures:
         rows = statistics.filter(subgroup=subgroup, statistic=statistic)
         cells = [
             _estimate(rows.filter(adjusted=a)) if len(rows) else "too few users"
-            for a in (False, True)
+            for a in adjustments
         ]
         velocity[statistic] = [name, *cells, published]
     return Grid(
         "velocity",
         "Semantic Recovery Velocity (section 4.2)",
-        ["Measure", "This study", "Adjusted", "Published"],
+        ["Measure", *("Adjusted" if a else "This study" for a in adjustments), "Published"],
         list(velocity.values()),
         "Stable: sentiment moved by at most 0.1 SD from a user's early half to their late "
         "half. That row needs ten such users of each label.",
@@ -222,7 +211,9 @@ def classification_section(results: Results) -> Section:
     if lacking := missing(results, "validation_metrics"):
         return Section(title, lacking)
     holdout = missing(results, "holdout_features") or [_holdout(results)]
-    return Section(title, [_cross_validation(results), _auc_plot(results), *holdout])
+    return Section(
+        title, [_cross_validation(results), _gain(results), _auc_plot(results), *holdout]
+    )
 
 
 def _proxy_cells(

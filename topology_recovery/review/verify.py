@@ -10,7 +10,7 @@ from topology_recovery.release.manifest import software, software_of
 from topology_recovery.release.reader import Release
 from topology_recovery.review import integrity
 from topology_recovery.review.opening import heading
-from topology_recovery.review.recompute import STEPS
+from topology_recovery.review.recompute import FIRST_FORMATS, STEPS
 from topology_recovery.review.rows import compare
 from topology_recovery.review.values import changes
 from topology_recovery.versions import stated_version, version_of
@@ -100,9 +100,15 @@ class Verification:
         yield from self._check("report against tables", numbers, "release")
 
     def _recomputation(self) -> Iterator[str]:
-        assets = self.release.manifest["assets"]
+        manifest = self.release.manifest
+        assets = manifest["assets"]
         yield from ["", "Recomputed from the stored tables"]
-        ran = [n for n in STEPS if not assets.get(n, {}).get("shortfall") or self._filled_tables(n)]
+        ran = [
+            name
+            for name in STEPS
+            if (name in assets or FIRST_FORMATS.get(name, 1) <= manifest["format_version"])
+            and (not assets.get(name, {}).get("shortfall") or self._filled_tables(name))
+        ]
         for name in ran:
             yield from self._check(
                 name, partial(self._recompute, name), name if name in assets else None

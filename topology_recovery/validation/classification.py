@@ -26,7 +26,6 @@ FEATURE_SETS: dict[str, Sequence[str]] = {
     "embedding": ("mean_embedding",),
     "topological": FEATURES,
     "combined": (*FEATURES, *SENTIMENT, *TOPIC_SHIFT),
-    # The two sides of the verdict.
     "activity_sentiment": (*ACTIVITY, *SENTIMENT),
     "activity_sentiment_topological": (*ACTIVITY, *SENTIMENT, *FEATURES),
 }

@@ -6,3 +6,4 @@ A step starts from its parents' stored tables, so a failure points at the step w
 from topology_recovery.review.recompute import behavior, topology
 
 STEPS = topology.STEPS | behavior.STEPS
+FIRST_FORMATS = {"verdicts": 3}  # of the steps that an older release lacks

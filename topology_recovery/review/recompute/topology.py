@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from topology_recovery.questions.improvement import TABLES_READ, improvement_tables, join_people
 from topology_recovery.release.reader import Release
 from topology_recovery.review.recompute.result import Recomputed, Settings
 from topology_recovery.topology.betti import betti_tables
@@ -11,7 +12,7 @@ from topology_recovery.topology.persistence import persistence_diagrams
 from topology_recovery.validation.associations import feature_statistics
 from topology_recovery.validation.classification import feature_sets_in, labelled_users
 from topology_recovery.validation.proxies import proxy_table
-from topology_recovery.validation.verdict import validate
+from topology_recovery.validation.table_1 import validate
 
 
 def _diagrams(release: Release, settings: Settings) -> Recomputed:
@@ -61,7 +62,7 @@ def _validation(release: Release, settings: Settings) -> Recomputed:
         )
         private.append("the temporal holdout's rows, whose predictions format 1 does not keep")
     folds, trees = settings["validation.folds"], settings["validation.trees"]
-    metrics, gains, predictions, verdict = validate(
+    metrics, gains, predictions = validate(
         users, given, holdout, folds, trees, settings["study.seed"]
     )
     tables = {
@@ -69,7 +70,14 @@ def _validation(release: Release, settings: Settings) -> Recomputed:
         "validation_metrics": metrics,
         "auc_gains": gains,
     }
-    return Recomputed(tables, {"verdict": verdict}, only, private)
+    if "verdict" in release.asset("validation_metrics")["facts"]:
+        private.append("the verdict, whose rule has changed. Version 0.2.0 can recompute it")
+    return Recomputed(tables, only=only, private=private)
+
+
+def _verdicts(release: Release, _: Settings) -> Recomputed:
+    tables = improvement_tables(join_people(*map(release.table, TABLES_READ)))
+    return Recomputed(tables, {"verdict": tables["verdicts"]["verdict"][0]})
 
 
 def _proxies(release: Release, _: Settings) -> Recomputed:
@@ -89,5 +97,6 @@ STEPS = {
     "betti_curves": _betti,
     "feature_statistics": _statistics,
     "validation_metrics": _validation,
+    "verdicts": _verdicts,
     "proxies": _proxies,
 }

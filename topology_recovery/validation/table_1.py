@@ -1,4 +1,4 @@
-"""Table 1 from out-of-fold predictions, and whether topology adds anything."""
+"""Table 1, from out-of-fold predictions."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -13,23 +13,15 @@ from topology_recovery.validation.classification import (
     fold_scores,
     predict_sets,
 )
-from topology_recovery.validation.statistics import Estimate, auc_gain
+from topology_recovery.validation.statistics import auc_gain
 
-USERS_FOR_A_VERDICT = 20  # of each label
 WITHOUT, WITH = "activity_sentiment", "activity_sentiment_topological"
-TOO_FEW = "too few users to tell"
-
-
-def verdict(gain: Estimate, improved: np.ndarray) -> str:
-    if min(improved.sum(), (~improved).sum()) < USERS_FOR_A_VERDICT:
-        return TOO_FEW
-    return "adds signal" if gain.low > 0 else "no evidence"
 
 
 def results_table(
     improved: np.ndarray, predictions: Mapping[str, np.ndarray], fold: np.ndarray, split: str
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Each feature set's metrics; and its gain in AUC over activity, with that of the verdict."""
+    """Each feature set's metrics; and its gain in AUC over activity, and WITH's over WITHOUT."""
     metrics = [
         {"feature_set": name, "split": split, "metric": m.name, "mean": m.mean(), "sd": m.std()}
         for name, probability in predictions.items()
@@ -48,7 +40,6 @@ class Validation(NamedTuple):
     metrics: pl.DataFrame
     gains: pl.DataFrame
     predictions: pl.DataFrame
-    verdict: str
 
 
 def validate(
@@ -81,7 +72,4 @@ def validate(
     predictions = users.select("user_id", fold=fold, **predicted).unpivot(
         index=["user_id", "fold"], variable_name="feature_set", value_name="probability"
     )
-    gain = auc_gain(improved, predicted[WITH], predicted[WITHOUT], fold)
-    return Validation(
-        metrics, gains, predictions.sort("user_id", "feature_set"), verdict(gain, improved)
-    )
+    return Validation(metrics, gains, predictions.sort("user_id", "feature_set"))
