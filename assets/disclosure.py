@@ -1,8 +1,6 @@
 """What a new report may show, given the study's earlier ones."""
 
-import json
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +10,7 @@ from topology_recovery.release import differencing
 from topology_recovery.release.differencing import Part, Shown, sketches
 from topology_recovery.resources.input_files import variables_checksum
 from topology_recovery.resources.name_lists import exclusions, listed_as_deleted
-from topology_recovery.study import Study
+from topology_recovery.resources.report_history import earlier_reports
 
 # Each person in an analysis: their group, their post count, and a digest of what is read of them.
 _PEOPLE = {
@@ -43,33 +41,16 @@ def _would_show(step: Step, manifest: Mapping[str, Any]) -> Shown:
     )
 
 
-def earlier_reports(study: Study) -> dict[str, Shown]:
-    """By release id, those that have been moved or deleted included."""
-    shown = differencing.read_shown(study.reports_file)
-    for folder in study.all_releases():
-        if folder.name not in shown:
-            with suppress(FileNotFoundError, ValueError, KeyError):  # `verify` reports the damage
-                manifest = json.loads((folder / "manifest.json").read_bytes())
-                shown[folder.name] = differencing.from_manifest(manifest)
-    return shown
-
-
 def decide_report(step: Step, manifest: Mapping[str, Any]) -> tuple[dict[str, Any], Shown]:
     """The manifest's `report` entry, and what the report then shows."""
     settings, candidate = step.settings.report, _would_show(step, manifest)
-    held = differencing.held_back(
-        candidate, earlier_reports(step.workspace.study), settings.unpublished
-    )
+    held = differencing.held_back(candidate, earlier_reports(step.workspace), settings.unpublished)
     if settings.exact_counts:
         # A held-back flow table repeats an earlier release's counts, which would not be exact.
         held = {part: why for part, why in held.items() if part in _PEOPLE}
     parts = {name: content for name, content in candidate.parts.items() if name not in held}
     shown = replace(candidate, parts=parts)
     return {"exact_counts": settings.exact_counts, "held_back": held}, shown
-
-
-def record_report(study: Study, release_id: str, shown: Shown) -> None:
-    differencing.write_shown(study.reports_file, earlier_reports(study) | {release_id: shown})
 
 
 def notice(step: Step, report: Mapping[str, Any]) -> str | None:

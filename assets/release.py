@@ -14,19 +14,18 @@ from topology_recovery.assets.behavior.sequences import behavior_types
 from topology_recovery.assets.behavior.stages import stages
 from topology_recovery.assets.disclosure import (
     decide_report,
-    earlier_reports,
     notice,
-    record_report,
 )
 from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
 from topology_recovery.digests import file_checksum
 from topology_recovery.files import sync
 from topology_recovery.release.manifest import FILES, RUNS, SHARING, build_manifest, content_id
+from topology_recovery.resources.report_history import earlier_reports, record_report
 from topology_recovery.resources.warehouse.database import literal, quoted
 from topology_recovery.resources.warehouse.tables import Table
 from topology_recovery.resources.workspace import Workspace
-from topology_recovery.study import Study, serial_of
+from topology_recovery.study import serial_of
 
 RELEASE = Table(
     "release",
@@ -73,13 +72,13 @@ def release(step: Step) -> Result:
         step.query("SELECT name, checksum FROM input_files").to_dicts(),
     )
     manifest["report"], shown = decide_report(step, manifest)
-    release_id = _release_id(study, content_id(manifest))
+    release_id = _release_id(step.workspace, content_id(manifest))
     if not is_whole(study.releases / release_id):
         study.releases.mkdir(0o770, exist_ok=True)
         shutil.rmtree(draft := study.draft_release, ignore_errors=True)
         draft.mkdir()
         _write(step, draft, {"release": release_id} | manifest)
-        record_report(study, release_id, shown)
+        record_report(step.workspace, release_id, shown)
         draft.rename(study.releases / release_id)
         sync(study.releases)
     return Result(
@@ -89,9 +88,10 @@ def release(step: Step) -> Result:
     )
 
 
-def _release_id(study: Study, content: str) -> str:
+def _release_id(workspace: Workspace, content: str) -> str:
     """The latest release's id if nothing has changed. A serial number is never used twice."""
-    used_ids = [*earlier_reports(study), *(path.name for path in study.releases.glob("*"))]
+    study = workspace.study
+    used_ids = [*earlier_reports(workspace), *(path.name for path in study.releases.glob("*"))]
     latest = max(used_ids, key=lambda name: (serial_of(name), -len(name)), default="")
     folder = study.releases / latest
     if latest == f"{serial_of(latest):04d}-{content}" and (is_whole(folder) or not folder.exists()):

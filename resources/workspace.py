@@ -11,12 +11,16 @@ from typing import Any, TypeVar
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from topology_recovery.files import is_present
 from topology_recovery.ingest.exclusions import Forgotten
 from topology_recovery.ingest.pseudonyms import Pseudonyms
+from topology_recovery.resources.orchestration.daemon_settings import require_valid_schedule
 from topology_recovery.resources.orchestration.liveness import is_held
 from topology_recovery.resources.warehouse.database import stored_format
 from topology_recovery.resources.warehouse.erasure import erase
+from topology_recovery.resources.warehouse.old_consent import was_limited
 from topology_recovery.resources.warehouse.safeguards import (
+    OLD_CONSENT,
     are_upheld,
     erased,
     own_pseudonyms,
@@ -81,6 +85,11 @@ class Workspace:
             record_erased(self.warehouse, forgotten)
             self.records = self.warehouse.records()
 
+    def forget(self, more: Forgotten) -> None:
+        """The list is written first, so that the next command finishes what a kill cuts short."""
+        (self.forgotten | more).write(self.study.forgotten_file, self.pseudonyms)
+        self.uphold_safeguards()
+
     def discard_fits(self) -> None:
         """Drop every fit, those of other settings too, so that the next run fits again."""
         with self.warehouse.transaction() as connection:
@@ -103,6 +112,7 @@ def is_being_written(study: Study) -> bool:
 
 
 def _workspace(study: Study, warehouse: Warehouse, settings: Settings) -> Workspace:
+    require_valid_schedule(study, settings.operations.schedule)
     with warehouse.connect() as connection:
         stored_format(connection)
         pseudonyms = own_pseudonyms(study, warehouse)
@@ -133,12 +143,15 @@ def open_workspace(
     try:
         study.prepare()
         study.key()  # without it, not even an empty warehouse should be made
+        is_present(study.warehouse)  # a link to an unmounted disk must not get a new, empty one
         warehouse = Warehouse(study.warehouse)
         warehouse.prepare()
         workspace = _workspace(study, warehouse, load_settings(study.settings_file, overrides))
         workspace.accepts_loss, workspace.overridden = accept_loss, dotted_keys(overrides or {})
         study.key_file.chmod(0o600)
         keep_out_of_git(study.folder, _named_private_files(study, workspace.settings))
+        basis = (study, warehouse, workspace.pseudonyms, workspace.settings.ingest)
+        warehouse.pin(OLD_CONSENT, lambda: "yes" if was_limited(*basis) else "")
         workspace.uphold_safeguards()
         yield workspace
     finally:

@@ -242,3 +242,40 @@ print({"dagster", "matplotlib", "mlflow", "pandas", "torch"} & set(sys.modules))
     assert (
         subprocess.check_output([sys.executable, "-c", script], text=True) == "True False\nset()\n"
     )
+
+
+def test_numbers_as_authors_get_the_pseudonyms_of_their_posts(tmp_path, posts):
+    frame = posts.to_pandas().assign(author=[100.0] * 20 + [101.0] * 19 + [None])
+    study = tr.create_study(tmp_path, frame, {"topology": {"min_posts": 5}})
+    study.run(select=np.array(["raw_posts"]))
+    stored = query(Study.open(study.folder), "SELECT DISTINCT user_id FROM raw_posts").drop_nulls()
+    authors = frame["author"].dropna().drop_duplicates()
+    for spelled in (authors, authors.astype(int), authors.astype(str), ["100", np.int64(101)]):
+        assert set(tr.open_study(study).pseudonyms(spelled)) == set(stored["user_id"])
+    with pytest.raises(tr.StudyError, match="one column"):
+        study.pseudonyms(frame[["author"]])
+
+
+def test_the_same_posts_in_another_type_or_library_are_the_same(tmp_path, posts):
+    frame = posts.to_pandas().assign(score=1, words=[["a", "list"]] * 40)
+    frame["created_utc"] = pd.to_datetime(frame["created_utc"], unit="s", utc=True)
+    tr.create_study(tmp_path, frame)
+    before = snapshot(tmp_path)
+    tr.create_study(tmp_path, pl.from_pandas(frame.astype({"score": float})))
+    assert snapshot(tmp_path) == before
+    tr.create_study(tmp_path, pd.concat([frame, frame.drop(columns="score").assign(id="new")]))
+    with pytest.raises(tr.StudyError, match="differ in score"):
+        tr.create_study(tmp_path, pd.concat([frame, frame.assign(id="new")]).assign(score=2))
+
+
+def test_a_missing_text_that_was_made_a_string_is_no_text(tmp_path, posts):
+    kept, _ = saved(tmp_path, posts.head(3).with_columns(body=pl.Series(["nan", "<NA>", "Nan's"])))
+    assert kept["text"].to_list() == [None, None, "Nan's"]
+
+
+def test_slips_in_the_arguments_are_explained(tmp_path, posts):
+    for arguments in ((posts,), (tmp_path, posts, "study.toml")):
+        with pytest.raises(tr.StudyError, match="Call it as"):
+            tr.create_study(*arguments)
+    with pytest.raises(tr.StudyError, match="Put min_posts within topology"):
+        tr.create_study(tmp_path, settings={"topology.min_posts": 8})

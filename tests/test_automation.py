@@ -18,7 +18,7 @@ from topology_recovery.errors import StudyError
 from topology_recovery.resources.orchestration import liveness
 from topology_recovery.resources.orchestration.dagster_resources import NEEDS_USER_TAG
 from topology_recovery.resources.orchestration.liveness import alive, end_dead_runs, study_tag
-from topology_recovery.settings_file import load_settings
+from topology_recovery.resources.workspace import view_workspace
 from topology_recovery.study import STUDY_VARIABLE, Study
 
 STATUS = dg.DagsterRunStatus
@@ -107,11 +107,13 @@ def test_correcting_a_setting_repeats_the_failed_refresh(study, instance):
     assert isinstance(asks(), dg.SkipReason)
 
 
-@pytest.mark.parametrize("line", ["0 24 5 * *", "0 3 30 2 *", "0 0 3 5 * *", "monthly"])
+@pytest.mark.parametrize(
+    "line", ["0 24 5 * *", "0 3 30 2 *", "0 0 3 5 * *", "monthly", "0 3 * * 5L"]
+)
 def test_a_wrong_cron_line_is_named_and_leaves_the_definitions_whole(study, line):
     study.settings_file.write_text(f'[operations]\nschedule = "{line}"')
     with pytest.raises(StudyError, match=r"operations\.schedule"):
-        load_settings(study.settings_file)
+        view_workspace(study)
     (schedule,) = build_definitions(study.folder).schedules
     assert schedule.cron_schedule == "0 3 5 * *"
 
@@ -214,3 +216,22 @@ def test_the_real_daemon_publishes_a_dropped_file_and_reports_a_broken_one_and_a
     broken, typo, *_ = map(json.loads, notices.read_text().splitlines())
     assert "a.zst is truncated" in broken["message"] and broken["asset"] == "source_files"
     assert "study.toml is not valid TOML" in typo["message"] and not broken["will_retry"]
+
+
+@pytest.mark.parametrize("line", ["0 3 * * SAT-SUN", "0 22-2 * * *", "0 3 L * *"])
+def test_any_cron_line_that_dagster_follows_is_taken(study, line):
+    configure(study, operations={"schedule": line})
+    assert view_workspace(study).settings.operations.schedule == line
+    assert build_definitions(study.folder).schedules[0].cron_schedule == line
+
+
+def test_a_lost_settings_file_starts_a_run_that_says_so(study, instance):
+    configure(study, operations={"settle_seconds": 0})
+    new_files(context := dg.build_sensor_context(instance=instance))
+    study.settings_file.unlink()
+    study.settings_file.symlink_to("nowhere")
+    write_dump(study.raw / "a.json", history("ann"))
+    assert isinstance(new_files(context), dg.RunRequest)
+    with pytest.raises(dg.DagsterResourceFunctionError) as failure:
+        defs.resolve_job_def("refresh").execute_in_process(instance=instance)
+    assert "study.toml is missing" in str(failure.value.__cause__)

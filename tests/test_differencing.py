@@ -91,3 +91,17 @@ def test_counts_are_rounded_in_cells_and_in_messages():
         "It needs 20 users (bots: about 10; too few posts: about 1,200). Share: 0.25. "
         "Left out: about 5."
     )
+
+
+def test_the_history_of_reports_outlives_its_file_and_an_older_backup(tmp_path):
+    study = Study.create(tmp_path / "study", {"behavior": READY})
+    write_variables(study.folder / "v.csv", users=26, windows=8)
+    refresh(study, ["behavior_groups"])
+    restored = Study.open(shutil.copytree(study.folder, tmp_path / "backup"))
+    refresh(study)
+    study.reports_file.unlink()
+    shutil.rmtree(study.releases)
+    forget(study, "u1", yes=True)
+    shutil.copy(study.forgotten_file, restored.forgotten_file)
+    release = refresh(restored)
+    assert "held-back.behavior" in numbers(release) and release.name.startswith("0002-")

@@ -1,6 +1,7 @@
 """Kills, a full disk, rivals for the study, and studies of other versions."""
 
 import json
+import re
 import resource
 import shutil
 import subprocess
@@ -21,6 +22,7 @@ from helpers import (
 from kills import copy_of, kill_and_resume, run
 from polars.testing import assert_frame_equal
 
+from topology_recovery.digests import digest
 from topology_recovery.errors import StudyError
 from topology_recovery.operations.fits import import_fits
 from topology_recovery.resources.warehouse.database import table_digest
@@ -77,13 +79,21 @@ def test_a_study_of_format_2_opens_whole_and_keeps_its_fits_and_safeguards(tmp_p
     assert [cli("verify", release).returncode for release in old.all_releases()] == [1, 0, 0]
 
 
-def test_a_study_of_format_2_shows_by_its_filtered_rows_that_it_had_a_consent_list(tmp_path):
-    old = stored_study(2, tmp_path)
-    with duckdb.connect(old.warehouse) as connection:  # as if nobody had been forgotten
-        connection.execute("DELETE FROM meta.pins WHERE name LIKE 'erased %'")
-    old.consent_file.unlink()
+def test_a_study_of_format_2_shows_by_its_digest_whether_it_had_a_consent_list(tmp_path):
+    limited, open_to_all = (stored_study(2, tmp_path / name) for name in ("limited", "open"))
+    for study in (limited, open_to_all):
+        study.consent_file.unlink()
     with pytest.raises(StudyError, match=r"consent\.txt is gone"):
-        refresh(old)
+        refresh(limited, ["raw_posts"])
+    stamps = dict(query(open_to_all, "SELECT file, stamp FROM cache.checksums").rows())
+    forgotten = re.findall(r"user (\w+)", open_to_all.forgotten_file.read_text())
+    record = records(open_to_all)["source_files"]
+    record["lineage"]["files"] = digest([stamps, [], None, None, forgotten])  # as format 2 made it
+    with duckdb.connect(open_to_all.warehouse) as connection:
+        update = "UPDATE meta.assets SET record = ? WHERE asset = 'source_files'"
+        connection.execute(update, [json.dumps(record)])
+    refresh(open_to_all, ["raw_posts"])
+    assert query(open_to_all, "SELECT count(DISTINCT user_id) FROM raw_posts").item() == 6
 
 
 def test_a_study_of_a_newer_format_is_refused_untouched(old):

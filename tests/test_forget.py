@@ -11,6 +11,7 @@ from helpers import (
     authors,
     cli,
     comment,
+    computed_by,
     configure,
     history,
     ingest,
@@ -205,3 +206,60 @@ def test_notes_on_a_person_go_and_others_stay(study):
     (path := study.folder / "notes.json").write_text(json.dumps(notes))
     forget(study, user[:8], yes=True)
     assert json.loads(path.read_text()) == [notes[3] | {"view": "tab=stages&group=a"}]
+
+
+def test_later_posts_do_not_come_back_as_copies_under_deleted(study):
+    write_dump(study.raw / "a.json", history("ann") + history(NAME, 2))
+    ingest(study)
+    forget(study, NAME, yes=True)
+    later = comment(ID, NAME, "2020-06-01", PHRASE)
+    reply = comment("reply", "ann", "2020-06-02", parent_id=f"t1_{ID}")
+    write_dump(study.raw / "b.json", [later | {"author": "[deleted]"}, reply])
+    ingest(study)
+    write_dump(study.raw / "c.json", [later])  # only now is it known to be theirs
+    refresh(study, ["cohort"])
+    assert not found_in(study.warehouse) and len(query(study, "FROM raw_posts")) == 11
+    assert not computed_by(study, lambda: refresh(study, ["cohort"]))
+
+
+def test_a_short_id_is_found_in_a_release_when_the_warehouse_is_gone(tmp_path):
+    study = stored_study(2, tmp_path)
+    user = query(study, "SELECT min(user_id) FROM cohort").item()
+    study.warehouse.unlink()
+    with pytest.raises(StudyError, match="Check the spelling"):
+        forget(study, "0123abcd", yes=True)
+    forget(study, user[:8], yes=True)
+    assert user in study.forgotten_file.read_text()
+    assert not list(study.releases.rglob("results.duckdb"))
+
+
+def test_a_linked_warehouse_is_erased_where_it_lies(study, tmp_path):
+    plant(study)
+    ingest(study)
+    elsewhere = study.warehouse.rename(tmp_path / "big.db")
+    study.warehouse.symlink_to(elsewhere)
+    forget(study, NAME, yes=True)
+    ingest(study)
+    assert study.warehouse.is_symlink() and not found_in(elsewhere)
+    elsewhere.unlink()
+    with pytest.raises(StudyError, match="a link to one that is not there"):
+        ingest(study)
+
+
+def test_every_spelling_of_an_author_is_forgotten_and_no_longer_name(study):
+    spelled = ["bob", "@bob", "/user/bob", "https://www.reddit.com/user/bob/", "eve_adams"]
+    posts = [comment(f"post{n}", author) for n, author in enumerate(spelled)]
+    write_dump(study.raw / "export_eve_adams.json", posts)
+    ingest(study)
+    with pytest.raises(StudyError, match="Check the spelling"):
+        forget(study, "eve", yes=True)
+    forget(study, "@bob", yes=True)
+    ingest(study)
+    assert query(study, "SELECT post_id FROM raw_posts").rows() == [("post4",)]
+
+
+def test_a_database_of_ones_own_that_holds_them_is_named(tmp_path, capsys):
+    study = stored_study(2, tmp_path)
+    copy = shutil.copy(study.all_releases()[-1] / "results.duckdb", study.releases / "sent.duckdb")
+    forget(study, query(study, "SELECT min(user_id) FROM cohort").item(), yes=True)
+    assert f"{copy} holds them too" in capsys.readouterr().out

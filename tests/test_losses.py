@@ -20,11 +20,13 @@ from helpers import (
     write_variables,
 )
 
+from topology_recovery.cli.forget import forget
 from topology_recovery.cli.operation_commands import prune
 from topology_recovery.definitions import REFRESH, defs
 from topology_recovery.digests import file_checksum
 from topology_recovery.errors import StudyError
 from topology_recovery.operations.export import export_table
+from topology_recovery.operations.ratings import export_sequences
 from topology_recovery.release.library import Library, open_release
 from topology_recovery.study import STUDY_VARIABLE
 
@@ -141,3 +143,64 @@ def test_a_file_edited_in_place_is_read_again(study):
     ingest(study)
     assert query(study, "SELECT text FROM raw_posts").item() == "A hard day."
     assert query(study, "SELECT checksum FROM source_files").item() == file_checksum(path)
+
+
+def test_export_spares_a_linked_list_and_stays_out_of_git(tmp_path):
+    study = stored_study(1, tmp_path / "study")
+    (signed := tmp_path / "signed.csv").write_text("ann\n")
+    study.consent_file.symlink_to(signed)
+    with pytest.raises(StudyError, match="among the inputs"):
+        export_table(study.folder, "stages", signed)
+    with pytest.raises(StudyError, match="among the inputs"):
+        export_sequences(study, study.raw / "raters", 5)
+    (rules := study.folder / ".gitignore").write_text("*.pyc\n")
+    export_table(study.folder, "stages", study.folder / "stages.csv")
+    assert "/stages.csv" in rules.read_text().split()
+
+
+def test_prune_spares_a_linked_release_and_a_copy_with_a_date(tmp_path):
+    study = stored_study(2, tmp_path / "study")
+    _, latest = study.all_releases()
+    copy = shutil.copytree(latest, study.releases / "0001-20250115")
+    (link := study.releases / "0000-0123abcd").symlink_to(shutil.copytree(latest, tmp_path / "old"))
+    prune(study.folder, keep=1, yes=True)
+    assert all((folder / "results.duckdb").exists() for folder in (copy, link, latest))
+
+
+def test_a_loss_is_still_refused_after_forgetting_whom_its_folder_names(study, tmp_path):
+    (study.raw / "bob_archive").mkdir()
+    write_dump(study.raw / "a.json", history("ann", 20) + history("bob"))
+    lost = write_dump(study.raw / "bob_archive" / "b.json", history("cat", 20))
+    ingest(study)
+    lost.unlink()
+    forget(study, "bob", yes=True)
+    with pytest.raises(StudyError, match=r"lost 20 .*\[forgotten\]_archive"):
+        ingest(study)
+
+
+def test_without_a_warehouse_the_latest_release_shows_the_loss(tmp_path):
+    study = stored_study(2, tmp_path)
+    study.warehouse.unlink()
+    lines = (file := study.raw / "posts.json").read_text().splitlines(keepends=True)
+    file.write_text("".join(lines[:30]))
+    with pytest.raises(StudyError, match="posts of the latest release"):
+        ingest(study)
+    ingest(study, accept_loss=True)
+
+
+def test_variables_that_lose_half_of_their_windows_are_refused(study):
+    configure(study, behavior={"variables": "v.csv"})
+    write_variables(study.folder / "v.csv", users=6, windows=8)
+    refresh(study, ["behavior_variables"])
+    write_variables(study.folder / "v.csv", users=6, windows=4)
+    with pytest.raises(StudyError, match="lost 24 of its 48 windows"):
+        refresh(study, ["behavior_variables"])
+
+
+def test_a_name_that_is_no_text_is_named(study):
+    write_dump(study.raw / os.fsdecode(b"caf\xe9.json"), history("ann"))
+    with pytest.raises(StudyError, match=r"raw/caf\?\.json cannot be read as UTF-8"):
+        ingest(study)
+    (study.raw / os.fsdecode(b"caf\xe9.json")).unlink()
+    refused = cli("forget", study.folder, os.fsdecode(b"jos\xe9"), "--yes")
+    assert refused.stderr.startswith("Error: An argument is not in this locale's encoding")

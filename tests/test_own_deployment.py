@@ -8,12 +8,15 @@ from pathlib import Path
 
 import dagster as dg
 import duckdb
+import pandas as pd
+import polars as pl
 import pytest
 from dagster_duckdb import DuckDBResource
 from filelock import FileLock
-from helpers import query, write_variables
+from helpers import query, refresh, write_variables
 from servers import PATH
 
+import topology_recovery as tr
 from topology_recovery.definitions import build_definitions
 from topology_recovery.resources.orchestration.liveness import STUDY_TAG
 from topology_recovery.resources.orchestration.warehouse_access import WarehouseResource
@@ -94,3 +97,31 @@ def test_the_study_writes_through_its_duckdb_resource_and_a_team_only_reads(tmp_
     with FileLock(reddit.folder / ".writer.lock"):  # as another run would hold it
         alone = job.execute_in_process(asset_selection=[user_count.key])
     assert alone.output_for_node("user_count") == 6
+
+
+def test_a_table_loads_outside_a_run_as_the_frame_that_is_asked_for(tmp_path):
+    study, _ = two_studies(tmp_path)
+    defs = build_definitions(tr.open_study(study.folder), key_prefix=None)
+    for _ in range(2):  # without a warehouse, and then without the table
+        with pytest.raises(dg.Failure, match="Materialize that asset first"):
+            defs.load_asset_value("behavior_groups")
+        refresh(study, ["source_files"])
+    refresh(study, ["behavior_groups"])
+    for kind in (pl.DataFrame, pl.LazyFrame, pd.DataFrame):
+        assert isinstance(defs.load_asset_value("behavior_groups", python_type=kind), kind)
+    with pytest.raises(tr.StudyError, match="begin with a letter"):
+        build_definitions(study.folder, key_prefix="2020")
+
+
+def test_a_teams_asset_can_ask_for_pseudonyms_in_the_same_run(tmp_path):
+    study, _ = two_studies(tmp_path)
+
+    @dg.asset(deps=["source_files"])
+    def own_ids() -> list[str]:
+        return tr.open_study(study.folder).pseudonyms(["u0"])
+
+    defs = dg.Definitions.merge(build_definitions(study.folder), dg.Definitions([own_ids]))
+    done = dg.materialize(
+        defs.assets, selection=["source_files", "own_ids"], resources=defs.resources
+    )
+    assert done.output_for_node("own_ids") == tr.open_study(study.folder).pseudonyms(["u0"])

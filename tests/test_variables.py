@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from topology_recovery.behavior.groups import assign_groups
-from topology_recovery.behavior.period import Period, busiest_stretch, empty_months
+from topology_recovery.behavior.period import Period, empty_months, latest_stretch
 from topology_recovery.behavior.types import behavior_sequences, fit_types
 from topology_recovery.behavior.variables import (
     SCORE_ROLES,
@@ -35,7 +35,7 @@ def test_months_without_files_are_not_taken_for_silence():
     months = [
         (datetime(y, m, 2), datetime(y, m, 20), 9) for y, m in [(2015, 1), (2020, 1), (2020, 2)]
     ]
-    assert busiest_stretch(months) == (datetime(2020, 1, 2), datetime(2020, 2, 20))
+    assert latest_stretch(months) == (datetime(2020, 1, 2), datetime(2020, 2, 20))
     assert empty_months([datetime(2020, 1, 9), datetime(2020, 3, 9)]) == [datetime(2020, 2, 1)]
     with pytest.raises(NotEnoughData, match="both sides"):
         YEAR.covered(datetime(2019, 1, 1), datetime(2020, 6, 30))
@@ -147,3 +147,18 @@ def test_without_replies_the_reactive_side_is_absent_and_empty_windows_are_reser
     assert variable_set.reactive == () and sequences["reactive_type"].count() == 0
     assert types[:6] == types[:2] * 3 and set(types[:2]) == {"p1", "p2"}
     assert set(types[6:]) == {"inactive"}
+
+
+@pytest.mark.parametrize(
+    ("later", "posts", "expected"),
+    [
+        (range(2, 13), 90, ("2020-01", "2021-12")),  # January's file is missing
+        (range(7, 10), 90, ("2021-07", "2021-09")),  # collection began again
+        (range(7, 9), 90, ("2020-01", "2020-12")),  # too short, so far
+        (range(2, 13), 1, ("2020-01", "2020-12")),  # stray posts
+    ],
+)
+def test_the_default_period_follows_the_data_across_a_gap(later, posts, expected):
+    months = [(2020, month, 100) for month in range(1, 13)] + [(2021, m, posts) for m in later]
+    stretch = latest_stretch([(datetime(y, m, 1), datetime(y, m, 28), n) for y, m, n in months])
+    assert tuple(f"{end:%Y-%m}" for end in stretch) == expected

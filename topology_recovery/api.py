@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import polars as pl
 
 from topology_recovery.errors import StudyError, explaining_machine_faults
-from topology_recovery.ingest.frames import text_cells
+from topology_recovery.ingest.frames import author_names, text_cells
 from topology_recovery.ingest.pseudonyms import Pseudonyms
 from topology_recovery.progress import showing_progress
 from topology_recovery.release import reader
@@ -79,6 +80,9 @@ class Release:
     def _plots(self) -> dict[str, Plot]:
         return {b.key.removeprefix("plot."): b for b in self._blocks if isinstance(b, Plot)}
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     def __repr__(self) -> str:
         manifest = self._release.manifest
         if withdrawal := self._release.withdrawal:
@@ -115,7 +119,7 @@ class Study:
 
         # Within a notebook's event loop, Dagster cannot run the clean-up of its own, unused one.
         warnings.filterwarnings("ignore", "coroutine '.*shutdown_asyncgens'", RuntimeWarning)
-        names = [select] if isinstance(select, str) else list(select or ())
+        names = [select] if isinstance(select, str) else [] if select is None else list(select)
         with showing_progress(), explaining_machine_faults():
             summary = refresh(self._study, names, accept_loss)
         print(summary, flush=True)
@@ -126,18 +130,18 @@ class Study:
         return open_release(self.folder)
 
     @explaining_machine_faults()
-    def pseudonyms(self, usernames: Iterable[str]) -> list[str]:
+    def pseudonyms(self, usernames: Iterable[str | int]) -> list[str]:
         """Each name's `user_id` in this study's tables, in order, whether or not they posted."""
         from topology_recovery.resources.workspace import view_workspace
 
-        names = [usernames] if isinstance(usernames, str) else list(usernames)
-        for place, name in enumerate(names):
-            if not isinstance(name, str) or not name.strip():
-                raise StudyError(f"The username at index {place} is missing, or is not text.")
+        names = author_names([usernames] if isinstance(usernames, str | int) else usernames)
         if self._study.warehouse.exists():  # which tells whether the key is still the study's own
             return list(map(view_workspace(self._study).pseudonyms.of, names))
         self._study.prepare()
         return list(map(Pseudonyms(self._study.key()).of, names))
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
 
     def __repr__(self) -> str:
         releases = self._study.all_releases()
@@ -146,7 +150,7 @@ class Study:
 
 
 def create_study(
-    folder: Path | str,
+    folder: PathLike[str] | str,
     posts: "pd.DataFrame | pl.DataFrame | pl.LazyFrame | None" = None,
     settings: Mapping[str, Any] | None = None,
     *,
@@ -160,17 +164,21 @@ def create_study(
     """
     from topology_recovery.operations.create import create_or_update
 
+    if not isinstance(folder, str | PathLike) or not isinstance(settings, Mapping | None):
+        raise StudyError(
+            'Call it as create_study("folder", posts=frame, settings={"section": {}}).'
+        )
     with showing_progress(), explaining_machine_faults():
         cells = None if posts is None else text_cells(posts)
-        return Study(create_or_update(folder, cells, settings, replace_posts))
+        return Study(create_or_update(Path(folder), cells, settings, replace_posts))
 
 
 @explaining_machine_faults()
-def open_study(folder: Path | str) -> Study:
-    return Study(StudyFolder.open(folder))
+def open_study(folder: PathLike[str] | str) -> Study:
+    return Study(StudyFolder.open(Path(folder)))
 
 
 @explaining_machine_faults()
-def open_release(folder: Path | str) -> Release:
+def open_release(folder: PathLike[str] | str) -> Release:
     """A release's folder, wherever it was copied; or a study, for its latest release."""
     return Release(Library.open(Path(folder).expanduser()).latest())

@@ -41,7 +41,7 @@ def machine_fault(error: BaseException) -> str | None:
     # DuckDB and SQLite name a full disk only in words, and Dagster wraps their errors in its own.
     message = "".join(traceback.format_exception(error, limit=0))
     if "same database file with a different configuration" in message:
-        return "This process has the study's database open with duckdb.connect. Close it first."
+        return "This process has the warehouse or release open with duckdb.connect. Close it first."
     if _FULL_DISK.search(message):
         return "The disk is full. Finished work is kept; free some space and run again."
     if isinstance(error, OSError):

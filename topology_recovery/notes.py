@@ -37,7 +37,7 @@ def _change(path: Path, change: Callable[[list[Note]], list[Note]]) -> list[Note
         with FileLock(path.with_name(f".{path.name}.lock")):
             if len(notes := change(read_notes(path))) > MAX_NOTES:
                 raise StudyError(f"A study holds at most {MAX_NOTES:,} notes. Delete some.")
-            write_whole(path, json.dumps(notes, indent=1))
+            write_whole(path, json.dumps(notes, indent=1), 0o660)
     except OSError as error:
         raise StudyError(f"The notes cannot be saved: {error.strerror}.") from None
     return notes

@@ -4,12 +4,11 @@ The descriptions here are the comments in a new `study.toml` and the help in Dag
 """
 
 import re
-from datetime import UTC, date, datetime
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
-from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 # The mental-health communities of Low et al. 2020, apart from r/SuicideWatch.
 SUPPORT_COMMUNITIES = [
@@ -147,7 +146,7 @@ class Encoder(Section):
 class Topology(Section):
     communities: Names = Field([], description="Count only posts in these. Empty: all.")
     kinds: Kinds = Field(["submission", "comment"], description="What counts as a post.")
-    min_posts: int = Field(10, ge=6, description="Posts with text that a user needs.")
+    min_posts: int = Field(10, ge=5, description="Posts with text that a user needs.")
     min_span_days: float = Field(90, ge=0, description="Days from first to last post they need.")
     withhold_label_text: bool = Field(
         True, description="Remove sentences with an improvement phrase before embedding."
@@ -329,16 +328,6 @@ class Operations(Section):
     fresh_within_days: int | None = Field(
         None, ge=1, description="Warn when the newest post is older than this. Default: never."
     )
-
-    @field_validator("schedule")
-    @classmethod
-    def _is_cron(cls, line: str) -> str:
-        try:
-            # With six fields, the first would be seconds, which Dagster does not have.
-            CronSim(line if len(line.split()) == 5 else "", datetime.now(UTC))
-        except CronSimError as error:
-            raise ValueError(f"{error}. Write minute, hour, day, month and weekday") from None
-        return line
 
 
 class Compute(Section):

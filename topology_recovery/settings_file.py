@@ -31,6 +31,8 @@ def load_settings(path: Path, overrides: Mapping[str, Any] | None = None) -> Set
     """The preset's defaults, then the file, then a run's overrides."""
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        raise StudyError(f"{path} is missing, or a link to no file. Restore it.") from None
     except UnicodeDecodeError:
         raise StudyError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
@@ -89,6 +91,9 @@ def _explain(problem: Mapping[str, Any]) -> str:
     key = ".".join(str(part) for part in problem["loc"])
     if problem["type"] == "extra_forbidden":
         known = list(_keys(Settings()))
+        if key in known:
+            section, name = key.split(".", 1)
+            return f'"{key}" is written as one key. Put {name} within {section}.'
         if problem["loc"][:2] == ("ingest", "files"):
             known = [f"{key.rpartition('.')[0]}.{name}" for name in FileRule.model_fields]
         misplaced = [k for k in known if k.split(".")[-1] == problem["loc"][-1]]

@@ -21,7 +21,7 @@ from topology_recovery.resources.name_lists import (
     listed_bots,
     unmatched_consent,
 )
-from topology_recovery.resources.warehouse.input_loss import refuse_lost_users
+from topology_recovery.resources.warehouse.input_loss import refuse_lost_variables
 from topology_recovery.resources.warehouse.tables import Table
 
 BEHAVIOR_GROUPS = Table(
@@ -76,8 +76,8 @@ def behavior_groups(step: Step) -> Result:
     """Active in a support community in the first half; grouped by where they post in the second."""
     behavior, communities = step.settings.behavior, step.settings.communities
     if behavior.variables:
-        groups, _ = ready_made(step)
-        refuse_lost_users(step.workspace, len(groups))
+        groups, variables = ready_made(step)
+        refuse_lost_variables(step.workspace, len(groups), len(variables))
         checksum = step.workspace.once(variables_checksum)
         return Result(
             {BEHAVIOR_GROUPS: groups},

@@ -10,9 +10,9 @@ from topology_recovery.assets.framework.step import Step
 from topology_recovery.assets.ingest.posts import raw_posts
 from topology_recovery.behavior.period import (
     Period,
-    busiest_stretch,
     coverage_warning,
     gaps_warning,
+    latest_stretch,
 )
 from topology_recovery.errors import NotEnoughData
 from topology_recovery.resources.warehouse.tables import Table
@@ -59,7 +59,7 @@ def behavior_period(step: Step) -> Result:
         period = Period.of_days(behavior.start, behavior.end)
     else:
         by_month = step.query(f"{extent} GROUP BY month ORDER BY 1").rows()
-        period = Period.latest(*busiest_stretch(by_month))
+        period = Period.latest(*latest_stretch(by_month))
     within = f"{extent} WHERE created_at >= ? AND created_at < ? GROUP BY month ORDER BY 1"
     if not (months := step.query(within, period.start, period.end).rows()):
         raise NotEnoughData(

@@ -4,6 +4,7 @@ from topology_recovery.assets.framework.node import Result, table_asset
 from topology_recovery.assets.framework.step import Step
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest import accounting
+from topology_recovery.ingest.exclusions import Forgotten
 from topology_recovery.ingest.folder import survey
 from topology_recovery.release.manifest import LISTS_MATCH
 from topology_recovery.resources.input_files import raw_checksums, raw_files
@@ -121,6 +122,8 @@ def source_files(step: Step) -> Result:
     """A new or changed file is read once, whatever months it holds, and its names are hashed."""
     passes = _read_all(step)
     refuse_lost_posts(step.workspace, passes)
+    if later_posts := passes.forgotten_posts - step.workspace.forgotten.posts:
+        step.workspace.forget(Forgotten(posts=later_posts))  # for their copies, and links to them
     statements = switch_to(passes.all_ids, passes.read_ids)
     stored, counts, twins = count_copies(step.warehouse, list(passes.read_ids.values()))
     tallies = {name: passes.tally(name) for name in passes.read_ids}

@@ -11,6 +11,21 @@ from topology_recovery.settings_file import load_settings
 from topology_recovery.study import Study
 
 
+def require_valid_schedule(study: Study, line: str) -> None:
+    """Cron has many dialects, so only Dagster can say. The default spares importing it."""
+    if line == Operations().schedule:
+        return
+    import dagster as dg
+
+    try:
+        dg.ScheduleDefinition("trial", cron_schedule=line, job_name="trial")
+    except dg.DagsterInvalidDefinitionError:
+        raise StudyError(
+            f"Please correct {study.settings_file}:\n  operations.schedule: Dagster cannot follow "
+            f'"{line}". Write minute, hour, day, month and weekday, as in "0 3 5 * *".'
+        ) from None
+
+
 def daemon_settings(study: Study) -> Operations:
     """`[operations]` as it is or, if that cannot be read, as it last was.
 
@@ -20,7 +35,8 @@ def daemon_settings(study: Study) -> Operations:
     try:
         written = tomllib.loads(study.settings_file.read_text("utf-8-sig"))
         operations = Operations.model_validate(written.get("operations", {}))
-    except (OSError, ValueError):
+        require_valid_schedule(study, operations.schedule)
+    except (OSError, ValueError, StudyError):
         with suppress(OSError, ValueError):
             return Operations.model_validate_json(last_good.read_bytes())
         return Operations()

@@ -75,10 +75,11 @@ _ACCEPT_LOSS = dg.Field(
 
 @contextmanager
 def _reporting_mistakes(context: dg.InitResourceContext) -> Iterator[None]:
-    assert context.run and context.instance
     try:
         yield
     except StudyError as error:
+        if not (context.run and context.instance):  # as in a sensor or a notebook
+            raise
         raise as_failure(error, context.instance, context.run.run_id) from None
 
 

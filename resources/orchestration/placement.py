@@ -25,7 +25,9 @@ class Placement:
         """Opened at each use, so that a study that is away does not take the definitions down."""
         if not (folder := self.folder or os.environ.get(STUDY_VARIABLE)):
             raise StudyError(f"Set {STUDY_VARIABLE} to a study, or use `topology-recovery ui DIR`.")
-        return Study.open(folder)
+        study = Study(Path(folder).expanduser().resolve())
+        # If only study.toml is gone, the daemon goes on, so that a run fails and says so.
+        return study if study.dagster_home.is_dir() else Study.open(folder)
 
     def key(self, table: str) -> dg.AssetKey:
         return dg.AssetKey([*self.prefix, table])

@@ -36,7 +36,7 @@ class WarehouseResource(DuckDBResource):
 
 
 class WarehouseIOManager(dg.IOManager):
-    """Hands a table to anyone's asset as a Polars frame."""
+    """Hands a table to anyone's asset as a Polars frame, or as the frame that it asks for."""
 
     def __init__(self, resource: WarehouseResource) -> None:
         self._resource = resource
@@ -44,10 +44,23 @@ class WarehouseIOManager(dg.IOManager):
     def handle_output(self, context: dg.OutputContext, obj: None) -> None:
         """An asset commits its own tables, since they must appear together."""
 
-    def load_input(self, context: dg.InputContext) -> pl.DataFrame:
-        query, parameters = f"FROM {quoted(context.asset_key.path[-1])}", []
+    def load_input(self, context: dg.InputContext) -> object:
+        table, parameters = context.asset_key.path[-1], []
+        query = f"FROM {quoted(table)}"
         if context.has_asset_partitions:
             query += " WHERE month::VARCHAR IN ?"
             parameters.append(list(context.asset_partition_keys))
+        absent = dg.Failure(f"The study has no table {table} yet. Materialize that asset first.")
+        if not Path(self._resource.database).exists():
+            raise absent
         with self._resource.get_connection() as connection:
-            return connection.sql(query, params=parameters).pl()
+            try:
+                frame = connection.sql(query, params=parameters).pl()
+            except duckdb.CatalogException:
+                raise absent from None
+        import pandas as pd
+
+        wanted = context.dagster_type.typing_type
+        if wanted is pd.DataFrame:
+            return frame.to_pandas()
+        return frame.lazy() if wanted is pl.LazyFrame else frame

@@ -15,6 +15,7 @@ from topology_recovery.study import FORMAT_VERSION
 # DuckDB spills to disk, but each of its threads needs some memory that it cannot spill.
 MEGABYTES_PER_THREAD = 512
 SECONDS_TO_WAIT_FOR_WRITER = 30
+SECONDS_TO_WAIT_FOR_OWN_RUN = 1.5
 
 # Format 1. migrations.py has what has changed since.
 BOOKKEEPING = """
@@ -117,16 +118,23 @@ def open_read_only(path: Path) -> duckdb.DuckDBPyConnection:
     """A connection that can change nothing, in the file or outside it."""
     require_usable_path(path)
     config = {**connection_config(), "enable_external_access": "false"}
-    deadline = time.monotonic() + SECONDS_TO_WAIT_FOR_WRITER
+    started = time.monotonic()
     while True:
         try:
             connection = duckdb.connect(path, read_only=True, config=dict(config))
         except duckdb.IOException as error:
-            if "lock" not in str(error).lower() or time.monotonic() > deadline:
+            if (
+                "lock" not in str(error).lower()
+                or time.monotonic() > started + SECONDS_TO_WAIT_FOR_WRITER
+            ):
                 raise TransientError(
                     f"{path} cannot be read now: {error}\nTry again later, or query a release."
                 ) from None
-            time.sleep(0.05)
+        except duckdb.ConnectionException:
+            # A run in this very process lets go of the file after an idle moment.
+            if time.monotonic() > started + SECONDS_TO_WAIT_FOR_OWN_RUN:
+                raise
         else:
             connection.execute("SET TimeZone = 'UTC'")
             return connection
+        time.sleep(0.05)

@@ -1,6 +1,7 @@
 """Refusing to go on when much of the input has vanished, as when a disk is not mounted."""
 
-from pathlib import PurePosixPath
+import json
+from pathlib import Path, PurePosixPath
 
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.records import MADE_ID
@@ -10,7 +11,7 @@ from topology_recovery.resources.workspace import Workspace
 from topology_recovery.wording import some
 
 LARGE_SHARE = 0.1
-LARGE_COUNT = 10  # of posts or users: in a tiny study, any edit is a large share
+LARGE_COUNT = 10  # of posts, users or windows: in a tiny study, any edit is a large share
 
 # A made id changes with any edit of its row, so such a post is known by its author and time.
 _COUNT_POSTS = f"""
@@ -25,7 +26,10 @@ _COUNT_POSTS = f"""
 
 def refuse_lost_posts(workspace: Workspace, passes: Passes) -> None:
     """Only files count: a setting or a list that leaves posts out is the user's own choice."""
-    if workspace.accepts_loss or "source_files" not in workspace.records:
+    if workspace.accepts_loss:
+        return
+    if "source_files" not in workspace.records:
+        _refuse_loss_since_release(workspace, passes)
         return
     query, present = workspace.warehouse.query, set(passes.checksums.values())
     before = query("SELECT file, checksum, rows_read - rows_rejected FROM source_files").rows()
@@ -42,16 +46,33 @@ def refuse_lost_posts(workspace: Workspace, passes: Passes) -> None:
         )
 
 
-def refuse_lost_users(workspace: Workspace, users: int) -> None:
-    """Refuse a file of ready-made variables that has lost many users. It now has `users`."""
-    name, record = workspace.settings.behavior.variables, workspace.records.get("behavior_groups")
-    if workspace.accepts_loss or not record:
+def _refuse_loss_since_release(workspace: Workspace, passes: Passes) -> None:
+    """For a study whose warehouse was deleted."""
+    manifests = filter(Path.is_file, (r / "manifest.json" for r in workspace.study.all_releases()))
+    if not (latest := next(reversed(list(manifests)), None)):
         return
-    if record.lineage["settings"]["behavior.variables"] == name:
-        stored = workspace.warehouse.query("SELECT user_id FROM behavior_groups")
-        held = len(stored.filter(workspace.once(exclusions).allows))
-        if _is_large(held - users, held):
-            raise _refusal(f"{name} has lost {held - users:,} of its {held:,} users")
+    manifest = json.loads(latest.read_bytes())
+    if {file["checksum"] for file in manifest["source_files"]} <= {*passes.checksums.values()}:
+        return
+    held = manifest["assets"]["raw_posts"]["facts"].get("posts", 0)
+    count = (
+        "SELECT count(DISTINCT (kind, post_id)) FROM cache.file_posts WHERE read_id IN ?::TEXT[]"
+    )
+    if _is_large(lost := held - workspace.warehouse.query(count, [passes.all_ids]).item(), held):
+        raise _refusal(f"raw/ has lost {lost:,} of the {held:,} posts of the latest release")
+
+
+def refuse_lost_variables(workspace: Workspace, users: int, windows: int) -> None:
+    """Refuse a file of ready-made variables that now has far fewer users, or windows in all."""
+    name = workspace.settings.behavior.variables
+    sizes = {"behavior_groups": (users, "users"), "behavior_variables": (windows, "windows")}
+    for table, (size, unit) in sizes.items():
+        record = workspace.records.get(table)
+        if record and record.lineage["settings"]["behavior.variables"] == name:
+            stored = workspace.warehouse.query(f"SELECT user_id FROM {table}")
+            held = len(stored.filter(workspace.once(exclusions).allows))
+            if _is_large(held - size, held) and not workspace.accepts_loss:
+                raise _refusal(f"{name} has lost {held - size:,} of its {held:,} {unit}")
 
 
 def _is_large(lost: int, held: int) -> bool:

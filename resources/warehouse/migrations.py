@@ -24,11 +24,6 @@ STEPS = {
     -- Methods have numbered versions. Experiments' results stay under the digest that they had.
     INSERT INTO meta.pins SELECT 'code of ' || asset || ' 1', record->>'$.lineage.code'
     FROM meta.assets WHERE asset IN ('robustness', 'fine_tuned_predictions');
-    -- With no filter and nobody forgotten, only a consent list can have left rows out.
-    INSERT INTO meta.pins SELECT 'had a consent list', '' FROM meta.assets
-    WHERE asset = 'source_files' AND (record->>'$.facts.rows.filtered')::BIGINT > 0
-      AND (record->>'$.lineage.settings."ingest.filter"') = 'false'
-      AND NOT EXISTS (FROM meta.pins WHERE starts_with(name, 'erased '));
     """,
 }
 

@@ -49,6 +49,13 @@ class Passes:
     def all_ids(self) -> list[str]:
         return [read_id for ids in self.read_ids.values() for read_id in ids]
 
+    @property
+    def forgotten_posts(self) -> frozenset[str]:
+        """Those that the files hold under a forgotten person's name."""
+        return frozenset(
+            post for id_ in self.all_ids for post in self.cache.tally(id_).forgotten_posts
+        )
+
     def tally(self, name: str) -> Tally:
         return self.cache.tally(self.read_ids[name][0])
 
@@ -145,6 +152,7 @@ class Passes:
                     "A file seems to hold all of Reddit, and all of it is being stored. To keep "
                     "only the study's communities and their context, set ingest.filter = true."
                 )
+            tally.forgotten_posts += self.exclusions.forgotten_among(posts)
             yield self.exclusions.apply(posts).with_columns(is_context=pl.lit(is_context))
         if stamp(source.path) != self.stamps[source.name]:
             raise TransientError(

@@ -70,8 +70,10 @@ def erase_rows(warehouse: Warehouse, exclusions: Exclusions, was_analysed: bool)
     _erase_mentions(warehouse, users)
     for table in tables_with(warehouse, "file"):
         files = warehouse.query(f"SELECT DISTINCT file FROM {table}")["file"]
-        named = [file for file in files if exclusions.pseudonyms.named_in(file, users)]
-        run(f"DELETE FROM {table} WHERE file IN ?::VARCHAR[]", [named])
+        # The rows stay, since the next run tells by them whether input has gone missing.
+        for file in files:
+            if (masked := exclusions.pseudonyms.masked(file, users)) != file:
+                run(f"UPDATE {table} SET file = ? WHERE file = ?", [masked, file])
     if was_analysed:
         # A provisional fit can rest on few people. The one in use is replaced by the next run.
         run("DELETE FROM cache.experiments; DELETE FROM meta.fits WHERE NOT (frozen OR in_use)")

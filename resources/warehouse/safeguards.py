@@ -22,6 +22,7 @@ from topology_recovery.study import FORMAT_VERSION, START_ANEW, Study
 LOG = logging.getLogger("topology_recovery")
 
 _HAD_CONSENT = "had a consent list"
+OLD_CONSENT = "had a consent list in format 2"  # empty if not
 _LIKE_CONSENT = re.compile(r"(?i)consents?(\.(txt|csv|tsv|xlsx|rtf))+")
 
 
@@ -42,7 +43,8 @@ def _read_recorded(study: Study) -> _Recorded:
 
 
 def _had_consent(study: Study, warehouse: Warehouse) -> bool:
-    return _read_recorded(study).had_consent or _HAD_CONSENT in warehouse.pins()
+    pins = warehouse.pins()
+    return _read_recorded(study).had_consent or _HAD_CONSENT in pins or bool(pins.get(OLD_CONSENT))
 
 
 def own_pseudonyms(study: Study, warehouse: Warehouse) -> Pseudonyms:

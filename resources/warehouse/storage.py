@@ -42,8 +42,9 @@ class Warehouse:
     """Only the holder of the study's writer lease may use this, unless it is `read_only`."""
 
     def __init__(self, path: Path, read_only: bool = False) -> None:
-        self.path, self.read_only = path, read_only
-        connector = Connector(path, read_only)
+        # If it is a link, `rewrite` must replace the file itself.
+        self.path, self.read_only = path.resolve(), read_only
+        connector = Connector(self.path, read_only)
         self.connect, self.lingering = connector.connect, connector.lingering
         self.close = connector.close
 
@@ -82,9 +83,9 @@ class Warehouse:
         with self.connect() as connection:
             connection.execute("CHECKPOINT")
             connection.execute(f"ATTACH {literal(str(self._draft))} AS draft")
-            connection.execute(
-                f"COPY FROM DATABASE {quoted(self.path.stem)} TO draft; DETACH draft"
-            )
+            name = connection.sql("SELECT current_database()").pl().item()
+            connection.execute(f"COPY FROM DATABASE {quoted(name)} TO draft; DETACH draft")
+        self.close()  # a run's lingering connection would go on writing to the old file
         sync(self._draft)
         self._draft.replace(self.path)
         sync(self.path.parent)

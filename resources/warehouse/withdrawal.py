@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import duckdb
 from topology_recovery.errors import StudyError
 from topology_recovery.files import write_whole
 from topology_recovery.release.manifest import WITHDRAWN
-from topology_recovery.resources.warehouse.database import open_read_only, text_columns
+from topology_recovery.resources.warehouse.database import open_read_only, quoted, text_columns
 from topology_recovery.study import Study
 
 _PAGES = ("report.html", "manifest.json")
@@ -32,17 +33,46 @@ def _pages_naming(folder: Path, pattern: str) -> list[Path]:
     return [p for p in pages if p.is_file() and re.search(pattern.encode(), p.read_bytes())]
 
 
+def other_databases_holding(study: Study, users: Sequence[str]) -> list[Path]:
+    files = (path for path in study.releases.rglob("*.duckdb") if path.name != "results.duckdb")
+    return [path for path in files if path.is_file() and _has_cell(path, "|".join(users))]
+
+
+def users_matching(connection: duckdb.DuckDBPyConnection, pattern: str) -> set[str]:
+    query = "SELECT DISTINCT user_id FROM {} WHERE regexp_matches(user_id, ?)"
+    return {
+        user
+        for table, column in text_columns(connection)
+        if column == quoted("user_id")
+        for (user,) in connection.execute(query.format(table), [pattern]).fetchall()
+    }
+
+
+def released_users(study: Study, pattern: str) -> set[str]:
+    users = set()
+    for results in filter(Path.exists, (f / "results.duckdb" for f in study.release_copies())):
+        with _searching(results) as connection:
+            users |= users_matching(connection, pattern)
+    return users
+
+
 def _has_cell(results: Path, pattern: str) -> bool:
     if not results.exists():
         return False
+    with _searching(results) as connection:
+        return any(
+            connection.execute(
+                f"FROM {table} WHERE regexp_matches({column}, ?) LIMIT 1", [pattern]
+            ).fetchall()
+            for table, column in text_columns(connection)
+        )
+
+
+@contextmanager
+def _searching(results: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     try:
         with open_read_only(results) as connection:
-            return any(
-                connection.execute(
-                    f"FROM {table} WHERE regexp_matches({column}, ?) LIMIT 1", [pattern]
-                ).fetchall()
-                for table, column in text_columns(connection)
-            )
+            yield connection
     except (duckdb.Error, StudyError) as error:
         raise StudyError(
             f"{results} cannot be searched for forgotten people. Close what has it open or, if it "

@@ -5,12 +5,17 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import groupby
 from math import ceil
+from statistics import fmean
 
 from topology_recovery.errors import NotEnoughData
 
 DAYS_PER_MONTH = 365.25 / 12
 # A small corpus may have no post in the first or last days of a month that its files cover.
 QUIET_DAYS = timedelta(days=4)
+STRAY_SHARE = 0.1
+LONGEST_GAP_MONTHS = 2
+
+Month = tuple[datetime, datetime, int]  # its first post, its last, and how many it has
 
 
 def _month_number(moment: date) -> int:
@@ -21,14 +26,24 @@ def _month_start(number: int) -> datetime:
     return datetime(number // 12, number % 12 + 1, 1)
 
 
-def busiest_stretch(months: Sequence[tuple[datetime, datetime, int]]) -> tuple[datetime, datetime]:
-    """From each month's first post, last post and count, in order: the first and last post of
-    the unbroken run of months with most posts. A stray old post then moves no period."""
-    runs = [
-        list(run) for _, run in groupby(enumerate(months), lambda m: _month_number(m[1][0]) - m[0])
-    ]
-    run = [month for _, month in max(runs, key=lambda run: sum(month[2] for _, month in run))]
-    return run[0][0], run[-1][1]
+def latest_stretch(months: Sequence[Month]) -> tuple[datetime, datetime]:
+    """The first and last post of the latest stretch of months, so that stray posts move no period.
+
+    An unbroken run of months is stray if it is far thinner than the run with most posts. A stretch
+    is made of the others, across short gaps. It must be that run's, or hold three months.
+    """
+    numbered = groupby(enumerate(months), lambda m: _month_number(m[1][0]) - m[0])
+    runs = [[month for _, month in run] for _, run in numbered]
+    busiest = max(runs, key=lambda run: sum(month[2] for month in run))
+    least = STRAY_SHARE * fmean(month[2] for month in busiest)
+    stretches: list[list[Month]] = []
+    for run in (run for run in runs if fmean(month[2] for month in run) >= least):
+        last_post = stretches[-1][-1][1] if stretches else datetime.min
+        if _month_number(run[0][0]) - _month_number(last_post) > LONGEST_GAP_MONTHS + 1:
+            stretches.append([])
+        stretches[-1] += run
+    stretch = next(s for s in reversed(stretches) if busiest[0] in s or len(s) >= 3)
+    return stretch[0][0], stretch[-1][1]
 
 
 def empty_months(posts: Sequence[datetime]) -> list[datetime]:

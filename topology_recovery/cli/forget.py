@@ -35,13 +35,18 @@ def _print_plan(plan: ForgetPlan) -> None:
         steps.append(f"withdraw the releases that hold them, and delete their tables: {names}")
     if plan.mentions:
         steps.append(f"take their pseudonym out of {counted(plan.mentions, 'post')}")
-    if notes := plan.count_notes():
-        steps.append(f"delete {counted(notes, 'explorer note')} on them")
+    if plan.notes:
+        steps.append(f"delete {counted(plan.notes, 'explorer note')} on them")
     if plan.runs:
         steps.append(f"delete {counted(plan.runs, 'Dagster run')} with their name")
     steps.append("keep them out of later runs, by a keyed hash in forgotten.txt")
     print("This will:", *steps, sep="\n  - ")
     print("Frozen topics, types and stages are means over many people, and stay until `refit`.")
-    print("Yours to clean: raw/, backups, exports, trained heads, and copies already shared.")
+    print(
+        "Yours to clean: raw/, any file of variables, the lists of names, study.toml, backups, "
+        "exports, trained heads, and copies already shared."
+    )
+    for path in plan.own_databases():
+        print(f"{path} holds them too, and is no file of a release. Delete it, or take them out.")
     if plan.is_named_in_raw:
         print("A path in raw/ holds their name. Remove it, or the next run stores that path again.")

@@ -232,3 +232,7 @@ def main() -> None:
             app()
     except StudyError as error:
         sys.exit(f"Error: {error}")
+    except UnicodeEncodeError:
+        if all(map(str.isprintable, sys.argv)):
+            raise
+        sys.exit("Error: An argument is not in this locale's encoding. Set PYTHONUTF8=1.")

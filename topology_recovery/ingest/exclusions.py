@@ -13,24 +13,29 @@ from topology_recovery.ingest.pseudonyms import ANY_PROFILE, Pseudonyms
 from topology_recovery.ingest.records import per_distinct
 from topology_recovery.ingest.tables import read_text
 
+_HASH = re.compile(r"\s*(key|user|post)\s+([0-9a-f]{16})\s*")
+_REPORT = re.compile(r"\s*(report)\s+(\{.*\})\s*")
+
 
 @dataclass(frozen=True)
 class Forgotten:
     """Keyed hashes alone, so the list names nobody.
 
     Their posts are listed too, since another file may hold one under `[deleted]`, and other
-    people's replies carry its id.
+    people's replies carry its id. `reports` has the counts that earlier reports showed, so that a
+    study restored from an older backup still knows what its next report must not be close to.
     """
 
     users: frozenset[str] = frozenset()
     posts: frozenset[str] = frozenset()
+    reports: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
     def read(cls, path: Path, pseudonyms: Pseudonyms) -> "Forgotten":
         """Refuses an unreadable line, or a list under another key: either would let someone in."""
-        hashes: dict[str, set[str]] = {"key": set(), "user": set(), "post": set()}
+        hashes: dict[str, set[str]] = {"key": set(), "user": set(), "post": set(), "report": set()}
         for number, line in enumerate(read_text(path).splitlines() if is_present(path) else [], 1):
-            if entry := re.fullmatch(r"\s*(key|user|post)\s+([0-9a-f]{16})\s*", line):
+            if entry := _HASH.fullmatch(line) or _REPORT.fullmatch(line):
                 hashes[entry[1]].add(entry[2])
             elif line.strip()[:1] not in ("", "#"):
                 raise StudyError(
@@ -42,19 +47,22 @@ class Forgotten:
                 f"{path} was written under another secret.key, so it would keep nobody out. "
                 "Restore that key, or move the list away and `forget` those people again."
             )
-        return cls(frozenset(hashes["user"]), frozenset(hashes["post"]))
+        return cls(*(frozenset(hashes[kind]) for kind in ("user", "post", "report")))
 
     def write(self, path: Path, pseudonyms: Pseudonyms) -> None:
         lines = [
             "# Written by `forget`. Keep it with the study and its key.",
             f"key {pseudonyms.witness}",
+            *(f"report {report}" for report in sorted(self.reports)),
             *(f"user {user}" for user in sorted(self.users)),
             *(f"post {post}" for post in sorted(self.posts)),
         ]
         write_whole(path, "\n".join(lines) + "\n", 0o600)
 
     def __or__(self, other: "Forgotten") -> "Forgotten":
-        return Forgotten(self.users | other.users, self.posts | other.posts)
+        return Forgotten(
+            self.users | other.users, self.posts | other.posts, self.reports | other.reports
+        )
 
 
 def post_token(pseudonyms: Pseudonyms, kind: str, post_id: str) -> str:
@@ -77,6 +85,11 @@ class Exclusions:
         user = pl.col("user_id").fill_null("")
         consented = pl.lit(True) if self.consenting is None else user.is_in(self.consenting)
         return consented & ~user.is_in(self.forgotten.users)
+
+    def forgotten_among(self, posts: pl.DataFrame) -> list[str]:
+        """The tokens of the posts by forgotten people."""
+        theirs = posts.filter(pl.col("user_id").is_in(self.forgotten.users))
+        return [post_token(self.pseudonyms, *post) for post in theirs["kind", "post_id"].rows()]
 
     def apply(self, posts: pl.DataFrame) -> pl.DataFrame:
         """Without those people's rows, and without links to the forgotten or to their posts."""

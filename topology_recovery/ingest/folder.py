@@ -53,6 +53,11 @@ def stamps(raw: Path) -> dict[str, str]:
             name = (path := Path(folder, file)).relative_to(raw).as_posix()
             if _IGNORED.match(file):
                 continue
+            if name != (readable := name.encode(errors="replace").decode()):
+                raise StudyError(
+                    f"The name of raw/{readable} cannot be read as UTF-8. Rename the file or, if "
+                    "its name is in UTF-8, set PYTHONUTF8=1."
+                )
             if not path.is_file():
                 raise StudyError(f"raw/{name} is no file, or a link to one that is not there.")
             by_name[name] = stamp(path)

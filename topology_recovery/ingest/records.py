@@ -16,7 +16,7 @@ MAX_NAME_CHARACTERS = 500
 MADE_ID = "row-"  # starts an id that was made from a row's content
 
 _MISSING = ["", "nan", "none", "null", "na", "n/a", "#n/a", "<na>", "\\n"]
-_NO_TEXT = ["nan", "NaN", "NULL", "NA", "#N/A", "<NA>", "\\N"]
+NO_TEXT = ["nan", "NaN", "NULL", "NA", "#N/A", "<NA>", "\\N"]
 _NOBODY = ["[deleted]", "[removed]", "deleted", "[unknown]"]
 _KINDS = dict.fromkeys(["comment", "comments", "reply", "t1"], "comment") | dict.fromkeys(
     ["submission", "submissions", "post", "posts", "t3"], "submission"
@@ -32,7 +32,7 @@ def per_distinct(column: pl.Series, function: Callable[[str], str]) -> pl.Series
     return column.replace_strict(distinct, mapped, default=None, return_dtype=pl.String)
 
 
-def _stripped(role: str) -> pl.Expr:
+def stripped(role: str) -> pl.Expr:
     """Without the `.0` that pandas and spreadsheets add to a name or id of digits."""
     value = pl.col(role).str.strip_chars().str.replace(r"^(\d+)\.0$", "$1")
     return pl.when(~value.str.to_lowercase().is_in(_MISSING)).then(value).alias(role)
@@ -54,9 +54,9 @@ def _tidied(cells: pl.DataFrame, is_table: bool) -> pl.DataFrame:
     """A column for every role, null where the file gives no value."""
     cells = cells.with_columns(pl.lit(None, pl.String).alias(r) for r in ROLES if r not in cells)
     cells = cells.with_columns(
-        *(_stripped(role).str.to_lowercase() for role in ("id", "thread", "parent", "kind")),
-        *map(_stripped, ("author", "community", "permalink", "url")),
-        *(pl.col(role).replace(_NO_TEXT, "") for role in _TEXTS if is_table),
+        *(stripped(role).str.to_lowercase() for role in ("id", "thread", "parent", "kind")),
+        *map(stripped, ("author", "community", "permalink", "url")),
+        *(pl.col(role).replace(NO_TEXT, "") for role in _TEXTS if is_table),
     )
     # A link post's url can be that of another thread.
     is_own = pl.col("url").str.contains("(?i)/r/[^/]+/comments/") & (

@@ -48,6 +48,7 @@ class Tally:
     rejects: list[tuple[int, str]] = field(default_factory=list)
     synthetic: bool = False
     span: tuple[int, int] | None = None  # seconds between which all of its posts lie
+    forgotten_posts: list[str] = field(default_factory=list)  # as forgotten.txt lists them
 
     def reject(self, rows: pl.DataFrame) -> None:
         self.rejected += len(rows)

@@ -109,6 +109,9 @@ def _check_posts(study: Study, posts: pl.DataFrame, settings: Settings, replace:
         loss = f"the columns {some(dropped)}"
     elif rows := len(saved.join(posts, saved.columns, "anti")):
         loss = f"{rows:,} of the {counted(len(saved), 'row')}"
+        if len(posts) >= len(saved):
+            altered = [c.name for c in saved if not c.is_in(posts[c.name].implode()).all()]
+            loss += f" (their values differ in {some(altered)})" if altered else ""
     else:
         return
     raise StudyError(

@@ -7,9 +7,12 @@ import polars as pl
 
 from topology_recovery.errors import StudyError
 from topology_recovery.files import write_whole
+from topology_recovery.operations.outputs import (
+    keep_private,
+    require_outside_inputs,
+    studies_above,
+)
 from topology_recovery.release.library import Library
-from topology_recovery.settings_file import load_settings
-from topology_recovery.study import Study
 
 
 def export_table(folder: Path, table: str, file: Path) -> None:
@@ -17,14 +20,15 @@ def export_table(folder: Path, table: str, file: Path) -> None:
         raise StudyError(f"{file} must end in .csv or .parquet.")
     release = Library.open(folder).latest()
     rows = release.table(table)
-    _require_outside_inputs(file, release.folder)
+    require_outside_inputs(file, release.folder)
     if not file.parent.is_dir():
         raise StudyError(f"There is no folder {file.parent}.")
     # Within a study, a file that the settings do not name today may still be someone's input.
-    if _studies_above(file) and file.exists() and _columns(file) != release.marked(rows).columns:
+    if studies_above(file) and file.exists() and _columns(file) != release.marked(rows).columns:
         raise StudyError(
             f"{file} exists, and is no earlier export of {table}. Name another file, or delete it."
         )
+    keep_private(file)
     if suffix == ".csv":
         write_whole(file.resolve(), release.as_csv(rows))
     else:
@@ -38,29 +42,3 @@ def _columns(file: Path) -> list[str]:
         return scan(file, glob=False).collect_schema().names()
     except pl.exceptions.PolarsError:
         return []
-
-
-def _studies_above(path: Path) -> set[Study]:
-    folders = {*path.absolute().parents, *path.resolve().parents}
-    return {study for study in map(Study, folders) if study.settings_file.is_file()}
-
-
-def _require_outside_inputs(output: Path, source: Path) -> None:
-    """Refuse a place that a study reads or publishes, be it the source's study or the output's."""
-    for study in _studies_above(source) | _studies_above(output):
-        if any(map(output.resolve().is_relative_to, _protected_paths(study))):
-            raise StudyError(
-                f"{output} is among the inputs or releases of the study {study.folder}. "
-                "Write to another place."
-            )
-
-
-def _protected_paths(study: Study) -> set[Path]:
-    """A study's inputs and releases, with the target of every link among them."""
-    named = map(study.locate, load_settings(study.settings_file).private_files())
-    protected, waiting = set[Path](), [study.raw, study.releases, study.ratings_file, *named]
-    while waiting:
-        if (path := waiting.pop().resolve()) not in protected:
-            protected.add(path)
-            waiting += filter(Path.is_symlink, path.rglob("*"))
-    return protected

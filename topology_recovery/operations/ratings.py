@@ -8,6 +8,7 @@ import polars as pl
 from topology_recovery.assets.validation.labels import improvement_labels
 from topology_recovery.errors import StudyError
 from topology_recovery.files import is_present
+from topology_recovery.operations.outputs import require_outside_inputs
 from topology_recovery.operations.run import up_to_date
 from topology_recovery.resources.warehouse.erasure import store_ratings
 from topology_recovery.study import Study
@@ -24,6 +25,7 @@ def export_sequences(study: Study, output: Path, count: int) -> int:
     """Returns how many there were to export."""
     if output.exists():
         raise StudyError(f"{output} exists, and may hold ratings. Name a new folder.")
+    require_outside_inputs(output, study.raw)
     with up_to_date(study, improvement_labels) as workspace:
         query = workspace.warehouse.query
         users = query("FROM cohort JOIN improvement_labels USING (user_id)")
@@ -37,6 +39,7 @@ def export_sequences(study: Study, output: Path, count: int) -> int:
         sequences = sample.join(posts, "user_id", maintain_order="left").select("sequence", "texts")
         page = sequences_page(sequences.rows(), workspace.is_synthetic)
     output.mkdir(mode=0o700, parents=True)
+    (output / ".gitignore").write_text("*\n")
     (output / "PRIVATE-sequences.html").write_text(page, encoding="utf-8")
     store_ratings(
         output / "ratings.csv", sample.select("sequence", rater=pl.lit(""), rating=pl.lit(""))

@@ -5,18 +5,12 @@ report is compared with what earlier reports showed, and one that differs from a
 a few people is not shown anew.
 """
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
-import msgspec
-
 from topology_recovery.digests import digest
-from topology_recovery.errors import StudyError
-from topology_recovery.files import is_present, write_whole
 from topology_recovery.privacy import is_small
 from topology_recovery.study import serial_of
 
@@ -114,18 +108,3 @@ def from_manifest(manifest: Mapping[str, Any]) -> Shown:
     """What a release showed, if the study has no record of it, as with formats 1 and 2."""
     held = manifest.get("report", {}).get("held_back", {})
     return Shown({part: Part(c) for part, c in counts_of(manifest).items() if part not in held})
-
-
-def read_shown(path: Path) -> dict[str, Shown]:
-    """By release id. Pruned releases stay listed, since their reports may have been published."""
-    if not is_present(path):
-        return {}
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=dict[str, Shown])
-    except msgspec.MsgspecError:
-        raise StudyError(f"{path} is damaged. Restore it from a backup.") from None
-
-
-def write_shown(path: Path, shown: Mapping[str, Shown]) -> None:
-    by_release = {release: asdict(report) for release, report in shown.items()}
-    write_whole(path, json.dumps(by_release), 0o600)

@@ -1,0 +1,42 @@
+"""Whether a study of format 2, which kept no record of it, was last read under a consent list."""
+
+from itertools import chain, combinations, islice, product
+
+from topology_recovery.digests import digest
+from topology_recovery.ingest.exclusions import Forgotten
+from topology_recovery.ingest.name_lists import NameList
+from topology_recovery.ingest.pseudonyms import Pseudonyms
+from topology_recovery.resources.warehouse.checksums import stored_stamps
+from topology_recovery.resources.warehouse.storage import Warehouse
+from topology_recovery.settings import Ingest
+from topology_recovery.study import Study
+from topology_recovery.versions import is_digest
+
+MOST_TRIALS = 1024  # of who may have been forgotten since the last run, fewest first
+
+
+def was_limited(study: Study, warehouse: Warehouse, pseudonyms: Pseudonyms, ingest: Ingest) -> bool:
+    """True unless the study shows otherwise. Ask before a run replaces the files' stamps.
+
+    Its record has one digest of the stamps, the rules, the bots, the consenting and the forgotten.
+    So that is made again without a consent list, also as it was before a last edit or any `forget`.
+    """
+    record = warehouse.records().get("source_files")
+    if not (record and is_digest(record.lineage["code"]) and "software" in record.lineage):
+        return False  # it is of format 3, or of format 1, which had no consent list
+    if study.consent_file.exists():
+        return True
+    if len(warehouse.query("SELECT 1 FROM cache.file_posts WHERE user_id IS NULL LIMIT 1")):
+        return False  # a consent list admits no deleted account
+    stamps, users = stored_stamps(warehouse), Forgotten.read(study.forgotten_file, pseudonyms).users
+    rules = [rule.model_dump(exclude_unset=True) for rule in ingest.files]
+    since = chain.from_iterable(combinations(users, count) for count in range(len(users) + 1))
+    possible = product(
+        (rules[:count] for count in range(len(rules) + 1)),
+        (None, [], NameList.read(study.bots_file, pseudonyms).users),
+        ((), *map(users.difference, islice(since, MOST_TRIALS))),
+    )
+    return not any(
+        digest([stamps, own_rules, bots, None, sorted(forgotten)]) == record.lineage["files"]
+        for own_rules, bots, forgotten in possible
+    )
