@@ -96,7 +96,7 @@ def _test_sentence(key: str, opening: str, row: dict[str, Any]) -> Text:
     if row["detectable_effect"] is not None:
         power = "It would find an effect of {detectable_effect:.2f} SD four times in five."
     sentence = Sentence(
-        f"{opening} The test of the three features together has a p-value of {{p}}. {power}",
+        f"{opening} The joint test of the paper's three features has a p-value of {{p}}. {power}",
         cases=about(row["cases"]),
         users=about(row["users"]),
         p=probability(row["p_value"]),
