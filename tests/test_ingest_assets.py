@@ -6,9 +6,9 @@ from datetime import date
 import pytest
 from helpers import comment, computed_by, configure, history, query, records, refresh, write_dump
 
-from topology_recovery.assets.ingest import passes
 from topology_recovery.assets.topology.embeddings import trajectory_encoder
 from topology_recovery.errors import StudyError
+from topology_recovery.resources.warehouse import passes
 from topology_recovery.resources.workspace import open_workspace
 from topology_recovery.text.network import Network
 

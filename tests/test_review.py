@@ -44,6 +44,7 @@ CELLS = {
         "auc_gains": "low",
         "validation_predictions": "probability",
     },
+    "verdicts": {"verdicts": "users", "effects": "estimate", "community_effects": "cases"},
     "proxies": {"proxies": "users"},
     "behavior_types": {"behavior_types": "mean", "type_diagnostics": "silhouette"},
     "behavior_sequences": {"behavior_sequences": "depression"},

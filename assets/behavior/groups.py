@@ -77,7 +77,7 @@ def behavior_groups(step: Step) -> Result:
     behavior, communities = step.settings.behavior, step.settings.communities
     if behavior.variables:
         groups, variables = ready_made(step)
-        refuse_lost_variables(step.workspace, len(groups), len(variables))
+        refuse_lost_variables(step.workspace, groups["user_id"], len(variables))
         checksum = step.workspace.once(variables_checksum)
         return Result(
             {BEHAVIOR_GROUPS: groups},

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path, PurePosixPath
 
+import polars as pl
+
 from topology_recovery.errors import StudyError
 from topology_recovery.ingest.records import MADE_ID
 from topology_recovery.resources.name_lists import exclusions
@@ -62,15 +64,17 @@ def _refuse_loss_since_release(workspace: Workspace, passes: Passes) -> None:
         raise _refusal(f"raw/ has lost {lost:,} of the {held:,} posts of the latest release")
 
 
-def refuse_lost_variables(workspace: Workspace, users: int, windows: int) -> None:
-    """Refuse a file of ready-made variables that now has far fewer users, or windows in all."""
+def refuse_lost_variables(workspace: Workspace, users: pl.Series, windows: int) -> None:
+    """Refuse a file of ready-made variables that has lost many users, or many of their windows."""
     name = workspace.settings.behavior.variables
-    sizes = {"behavior_groups": (users, "users"), "behavior_variables": (windows, "windows")}
-    for table, (size, unit) in sizes.items():
+    remains = pl.col("user_id").is_in(users.implode())
+    for table, counted, size, unit in (
+        ("behavior_groups", workspace.once(exclusions).allows, len(users), "users"),
+        ("behavior_variables", remains, windows, "windows"),
+    ):
         record = workspace.records.get(table)
         if record and record.lineage["settings"]["behavior.variables"] == name:
-            stored = workspace.warehouse.query(f"SELECT user_id FROM {table}")
-            held = len(stored.filter(workspace.once(exclusions).allows))
+            held = len(workspace.warehouse.query(f"SELECT user_id FROM {table}").filter(counted))
             if _is_large(held - size, held) and not workspace.accepts_loss:
                 raise _refusal(f"{name} has lost {held - size:,} of its {held:,} {unit}")
 
