@@ -16,6 +16,7 @@ from topology_recovery.questions.improvement import improvement_tables, join_peo
 from topology_recovery.questions.residual_test import Residuals
 from topology_recovery.release.blocks import Results
 from topology_recovery.release.numbers import list_numbers
+from topology_recovery.release.reader import Release
 from topology_recovery.release.verdict_report import verdict_section
 from topology_recovery.topology.features import FEATURES
 from topology_recovery.validation.baselines import SENTIMENT
@@ -117,7 +118,7 @@ def test_no_measure_of_the_verdict_is_a_finding_without_it():
         effects = tables["effects"].filter(question="improvement")
         if tables["verdicts"]["verdict"][0] != "adds signal":
             assert effects["q_value"].min() > 0.05
-            assert shown(tables)["verdict.findings"] == "No measure alone clearly differs."
+            assert shown(tables)["verdict.findings"].startswith("None of the three")
             held_back += effects["p_value"].min() * 3 <= 0.05
     assert held_back
 
@@ -203,3 +204,15 @@ def test_a_main_community_needs_five_users_and_names_no_profile(study):
         [None, 0],
         ["u_someone", 0],
     ]
+
+
+def test_an_older_release_is_worded_as_it_was_made(demo):
+    """`verify` compares a report of format 1, which has no ids, sentence by sentence."""
+    release = Release(demo.all_releases()[0])
+    del release.manifest["tables"]["verdicts"]
+    release.manifest["assets"]["validation_metrics"]["facts"] = {"verdict": "no evidence"}
+    blocks = [block for section in release.report_sections() for block in section.blocks]
+    release.close()
+    opening, gain = (block.text for block in blocks if block.key == "verdict")
+    assert "did not clearly predict" in opening and gain.endswith("].")
+    assert "Adjusted p" in next(block.header for block in blocks if block.key == "differences")

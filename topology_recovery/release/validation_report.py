@@ -49,6 +49,7 @@ PUBLISHED_PROXIES = {
     "share improved: deleted accounts": "0.12",
     "share improved: cohort": "0.38",
 }
+_NO_TEST = " This describes prediction: forests need a far larger effect than the verdict's test."
 
 
 def _estimate(rows: pl.DataFrame, digits: int = 2) -> str:
@@ -70,8 +71,7 @@ def _gain(results: Results) -> Text:
     sentence = Sentence(
         "Out-of-fold AUC is {auc_without:.2f} from activity and sentiment, and {auc_with:.2f} "
         "with the three topological features added. The difference, with its 95% interval, is "
-        "{auc_gain}. Forests need a far larger effect than a test does, so this describes "
-        "prediction, and is no test.",
+        "{auc_gain}." + (_NO_TEST if has_residual_test(results) else ""),
         auc_without=without,
         auc_with=with_,
         auc_gain=_estimate(gain),

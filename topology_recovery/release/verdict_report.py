@@ -59,6 +59,7 @@ _MEANINGS_BY_AUC = {
     TOO_FEW: "Too few users to tell whether topology adds anything to activity and "
     "sentiment. A verdict needs 20 users who report improvement and 20 who do not.",
 }
+_NONE_ALONE = "None of the three clearly differs on its own."
 _TITLES = {measure.name: measure.title for measure in MEASURES}
 
 
@@ -136,13 +137,18 @@ def _reversed_test(results: Results) -> Text:
 def _findings(results: Results) -> Text:
     """Names every measure that the table below marks, so that the two cannot seem to disagree."""
     clear = results.table("effects").filter(pl.col("q_value") <= LEVEL, question=IMPROVEMENT)
-    named = [
-        f"{_TITLES[name]} is {'higher' if estimate > 0 else 'lower'}"
-        + ("" if name in FEATURES else " (it is not among the verdict's three)")
-        for name, estimate in clear.select("measure", "estimate").rows()
-    ]
-    text = f"In those who report improvement, {'; '.join(named)}."
-    return Text("verdict.findings", text if named else "No measure alone clearly differs.")
+    own, further = (
+        "; ".join(
+            f"{_TITLES[name]} is {'higher' if estimate > 0 else 'lower'}"
+            for name, estimate in clear.select("measure", "estimate").rows()
+            if (name in FEATURES) == is_deciding
+        )
+        for is_deciding in (True, False)
+    )
+    text = f"In those who report improvement, {own}." if own else _NONE_ALONE
+    if further:
+        text += f" Of the measures that do not decide the verdict: {further}."
+    return Text("verdict.findings", text)
 
 
 def _estimate(rows: pl.DataFrame) -> str:
@@ -192,7 +198,7 @@ def _communities(results: Results) -> Grid:
         "By main community",
         ["Community", "Users", "Improved", *(f"{m.abbreviation} (SD)" for m in PAPER_MEASURES)],
         rows,
-        "The same effects within the largest communities. One needs ten users of each label. They "
+        "The same effects within the largest communities, given ten users of each label. They "
         "show where an effect comes from and are no further tests: of many intervals, some will "
         "miss zero by chance.",
     )
