@@ -15,8 +15,8 @@ from topology_recovery.resources.report_history import earlier_reports
 # Each person in an analysis: their group, their post count, and a digest of what is read of them.
 _PEOPLE = {
     differencing.TRAJECTORIES: """
-        SELECT user_id, label, post_count, content
-        FROM cohort JOIN improvement_labels USING (user_id)
+        SELECT user_id, label, post_count, (content, main_community, submission_share)::VARCHAR
+        FROM cohort JOIN improvement_labels USING (user_id) JOIN posting_habits USING (user_id)
         JOIN (SELECT user_id, bit_xor(md5_number_lower((day, model_text(text))::VARCHAR)) AS content
               FROM cohort_posts GROUP BY 1) USING (user_id)""",
     differencing.BEHAVIOR: """

@@ -26,6 +26,7 @@ from topology_recovery.validation.baselines import SENTIMENT
 
 SIZES = (200, 400, 1100)
 SHARE_IMPROVED = 1 / 11
+PLANTED_PAIRS = ((0.5, 0.5), (0.3, 0.3), (0.5, 0.0))  # in the label, and in its reverse
 SEED = 20270104
 
 
@@ -75,19 +76,19 @@ def rates(cohort: pl.DataFrame, size: int, draws: int) -> str:
 
 def whole_answers(cohort: pl.DataFrame, draws: int) -> None:
     """Through the function that the asset calls, with as many early reports as late ones."""
-    findings, reverses = 0, {0.0: Counter(), 0.5: Counter()}
+    findings, reverses = 0, {pair: Counter() for pair in PLANTED_PAIRS}
     for number in range(draws):
         draw = Draw(cohort, SIZES[-1], number)
         tables = draw.tables(0, 0)
         q_values = tables["effects"].filter(question="improvement")["q_value"]
         findings += min(tables["verdicts"]["p_value"][0], q_values.min()) <= LEVEL
-        for effect, counts in reverses.items():
-            counts[draw.tables(0.5, effect)["verdicts"]["reversed"][0]] += 1
+        for pair, counts in reverses.items():
+            counts[draw.tables(*pair)["verdicts"]["reversed"][0]] += 1
     print(f"\nWith no effect, a verdict or any measure is a finding in {findings / draws:.1%}.")
-    for effect, counts in reverses.items():
+    for (late, early), counts in reverses.items():
         del counts[None]
         shares = ", ".join(f"{word} {n / counts.total():.0%}" for word, n in counts.most_common())
-        print(f"With d = 0.5, and {effect} in the reversed label, that is called: {shares}.")
+        print(f"With d = {late}, and {early} in the reversed label, that is called: {shares}.")
 
 
 def main() -> None:

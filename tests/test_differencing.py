@@ -5,7 +5,7 @@ import random
 import shutil
 
 import pytest
-from helpers import cli, configure, query, refresh, write_variables
+from helpers import cli, configure, history, query, refresh, write_dump, write_variables
 
 from topology_recovery.cli.forget import forget
 from topology_recovery.privacy import about, roughly
@@ -105,3 +105,15 @@ def test_the_history_of_reports_outlives_its_file_and_an_older_backup(tmp_path):
     shutil.copy(study.forgotten_file, restored.forgotten_file)
     release = refresh(restored)
     assert "held-back.behavior" in numbers(release) and release.name.startswith("0002-")
+
+
+def test_one_persons_change_of_community_is_held_back(study, tiny_bert):
+    configure(
+        study, encoder={"model": str(tiny_bert)}, communities={"support": []}, topology={"seeds": 1}
+    )
+    body = "I went for a long walk in the park with the dog, number {}."
+    posts = [post for n in range(7) for post in history(f"person{n}", body=f"{n}: {body}")]
+    write_dump(study.raw / "a.json", posts)
+    refresh(study)
+    write_dump(study.raw / "a.json", [p | {"subreddit": "sleep"} for p in posts[:10]] + posts[10:])
+    assert "held-back.trajectories" in numbers(refresh(study))

@@ -92,6 +92,7 @@ def test_a_study_of_format_2_shows_by_its_digest_whether_it_had_a_consent_list(t
     with duckdb.connect(open_to_all.warehouse) as connection:
         update = "UPDATE meta.assets SET record = ? WHERE asset = 'source_files'"
         connection.execute(update, [json.dumps(record)])
+        connection.execute("INSERT INTO cache.checksums VALUES ('of a failed run', '0 0', '')")
     refresh(open_to_all, ["raw_posts"])
     assert query(open_to_all, "SELECT count(DISTINCT user_id) FROM raw_posts").item() == 6
 

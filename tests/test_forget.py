@@ -217,6 +217,8 @@ def test_later_posts_do_not_come_back_as_copies_under_deleted(study):
     write_dump(study.raw / "b.json", [later | {"author": "[deleted]"}, reply])
     ingest(study)
     write_dump(study.raw / "c.json", [later])  # only now is it known to be theirs
+    (unreadable := study.releases / "0001-0123abcd").mkdir(parents=True)
+    (unreadable / "results.duckdb").write_text("No release needs searching for posts alone.")
     refresh(study, ["cohort"])
     assert not found_in(study.warehouse) and len(query(study, "FROM raw_posts")) == 11
     assert not computed_by(study, lambda: refresh(study, ["cohort"]))
@@ -254,6 +256,8 @@ def test_every_spelling_of_an_author_is_forgotten_and_no_longer_name(study):
     with pytest.raises(StudyError, match="Check the spelling"):
         forget(study, "eve", yes=True)
     forget(study, "@bob", yes=True)
+    ingest(study)
+    write_dump(study.raw / "later.json", [comment("later", "https://reddit.com/u/Bob")])
     ingest(study)
     assert query(study, "SELECT post_id FROM raw_posts").rows() == [("post4",)]
 

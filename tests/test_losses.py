@@ -1,5 +1,6 @@
 """No command loses a user's files, and no run goes on from half of the input."""
 
+import json
 import os
 import shutil
 
@@ -185,7 +186,10 @@ def test_without_a_warehouse_the_latest_release_shows_the_loss(tmp_path):
     file.write_text("".join(lines[:30]))
     with pytest.raises(StudyError, match="posts of the latest release"):
         ingest(study)
-    ingest(study, accept_loss=True)
+    file.write_text("".join(lines[1:]))
+    study.consent_file.write_text("nobody\n" + json.loads(lines[1])["author"])
+    (study.all_releases()[0] / "manifest.json").unlink()
+    ingest(study)  # a list is the user's own choice
 
 
 def test_variables_that_lose_half_of_their_windows_are_refused(study):

@@ -99,11 +99,11 @@ def test_only_a_study_with_power_has_no_evidence():
     assert verdict(0.051, 0.51) == verdict(np.nan, np.inf) == "too few users to tell"
 
 
-@pytest.mark.parametrize(("early", "expected"), [(0.8, "same"), (0.0, "weaker")])
+@pytest.mark.parametrize(("early", "expected"), [(0.8, "same"), (0.3, "weaker"), (0.0, "weaker")])
 def test_the_reversed_label_tells_improving_from_reporting(early, expected):
     tables = improvement_tables(invent(1, 1500, late=0.8, early=early))
     assert tables["verdicts"].select("verdict", "reversed").row(0) == ("adds signal", expected)
-    assert ("no sign of improving" in shown(tables)["verdict"]) == (expected == "same")
+    assert ("may not be about improving" in shown(tables)["verdict"]) == (expected == "same")
 
 
 def test_with_few_early_reports_it_stays_open_whether_it_is_about_improving():
@@ -216,3 +216,17 @@ def test_an_older_release_is_worded_as_it_was_made(demo):
     opening, gain = (block.text for block in blocks if block.key == "verdict")
     assert "did not clearly predict" in opening and gain.endswith("].")
     assert "Adjusted p" in next(block.header for block in blocks if block.key == "differences")
+
+
+def test_a_measure_that_few_cases_have_gets_no_effect():
+    people = invent(6, 1500)
+    place = pl.col("late_reports").cum_sum()
+    lacks = (pl.col("late_reports") > 0) & (place > 1)
+    sparse = people.with_columns(recovery_velocity=pl.when(~lacks).then("recovery_velocity"))
+    numbers = shown(improvement_tables(sparse))
+    assert "No evidence" in numbers["verdict"] and "communities.work.fi" in numbers
+    assert not [name for name in numbers if "recovery-velocity.effect" in name or "srv" in name]
+    lacks &= pl.col("main_community") == "work"
+    sparse = people.with_columns(recovery_velocity=pl.when(~lacks).then("recovery_velocity"))
+    numbers = shown(improvement_tables(sparse))
+    assert "communities.sleep.srv" in numbers and "communities.work.srv" not in numbers

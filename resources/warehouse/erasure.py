@@ -18,6 +18,7 @@ from topology_recovery.notes import forget_in_notes
 from topology_recovery.resources.orchestration.run_history import erase_from_history
 from topology_recovery.resources.tracking.store import Tracking
 from topology_recovery.resources.warehouse.row_erasure import erase_rows, rows_of
+from topology_recovery.resources.warehouse.safeguards import erased
 from topology_recovery.resources.warehouse.storage import Warehouse
 from topology_recovery.resources.warehouse.withdrawal import releases_holding, withdraw
 from topology_recovery.spreadsheets import write_csv
@@ -28,6 +29,11 @@ from topology_recovery.validation.annotation import RATING_COLUMNS, rated_users,
 def erase(study: Study, warehouse: Warehouse, pseudonyms: Pseudonyms, forgotten: Forgotten) -> None:
     """Safe to repeat after a kill: no step removes the signs that the later steps are still due."""
     users = sorted(forgotten.users)
+    if forgotten.users == erased(warehouse).users:  # only later posts of theirs are new
+        with warehouse.transaction():
+            erase_rows(warehouse, Exclusions(pseudonyms, forgotten), was_analysed=False)
+        warehouse.rewrite()
+        return
     shutil.rmtree(study.draft_release, ignore_errors=True)
     releases = releases_holding(study, users)
     if was_analysed := bool(releases or rows_of(warehouse, users)):

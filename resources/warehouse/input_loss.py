@@ -1,7 +1,8 @@
 """Refusing to go on when much of the input has vanished, as when a disk is not mounted."""
 
 import json
-from pathlib import Path, PurePosixPath
+from contextlib import suppress
+from pathlib import PurePosixPath
 
 import polars as pl
 
@@ -49,19 +50,24 @@ def refuse_lost_posts(workspace: Workspace, passes: Passes) -> None:
 
 
 def _refuse_loss_since_release(workspace: Workspace, passes: Passes) -> None:
-    """For a study whose warehouse was deleted."""
-    manifests = filter(Path.is_file, (r / "manifest.json" for r in workspace.study.all_releases()))
-    if not (latest := next(reversed(list(manifests)), None)):
+    """For a study whose warehouse was deleted.
+
+    Rows and posts must both have gone: a list leaves out posts alone, and a duplicate file rows.
+    """
+    rows = posts = 0
+    for release in workspace.study.all_releases():
+        with suppress(OSError, ValueError, KeyError):  # `verify` reports the damage
+            assets = json.loads((release / "manifest.json").read_bytes())["assets"]
+            facts = assets["source_files"]["facts"] | assets["raw_posts"]["facts"]
+            rows, posts = facts.get("rows", {}).get("read", 0), facts.get("posts", 0)
+    if (lost_rows := rows - sum(passes.tally(name).read for name in passes.read_ids)) <= 0:
         return
-    manifest = json.loads(latest.read_bytes())
-    if {file["checksum"] for file in manifest["source_files"]} <= {*passes.checksums.values()}:
-        return
-    held = manifest["assets"]["raw_posts"]["facts"].get("posts", 0)
-    count = (
-        "SELECT count(DISTINCT (kind, post_id)) FROM cache.file_posts WHERE read_id IN ?::TEXT[]"
-    )
-    if _is_large(lost := held - workspace.warehouse.query(count, [passes.all_ids]).item(), held):
-        raise _refusal(f"raw/ has lost {lost:,} of the {held:,} posts of the latest release")
+    left = workspace.warehouse.query(
+        "SELECT count(DISTINCT (kind, post_id)) FROM cache.file_posts WHERE read_id IN ?::TEXT[]",
+        [passes.all_ids],
+    ).item()
+    if _is_large(lost := min(lost_rows, posts - left), posts):
+        raise _refusal(f"raw/ has lost {lost:,} of the {posts:,} posts of the latest release")
 
 
 def refuse_lost_variables(workspace: Workspace, users: pl.Series, windows: int) -> None:

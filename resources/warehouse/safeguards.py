@@ -132,9 +132,11 @@ def needs_consent(study: Study, warehouse: Warehouse, is_lifted: bool) -> bool:
     if is_lifted:
         return False
     if _had_consent(study, warehouse):
+        doubt = " Format 2 kept no sure record: if the study never had a list, set that too."
         raise StudyError(
             f"{study.consent_file} is gone, and a run would store people who did not consent. "
             "Put it back or, to admit everyone, set ingest.without_consent = true in study.toml."
+            + (doubt if warehouse.pins().get(OLD_CONSENT) else "")
         )
     for path in (*study.folder.glob("*"), *study.raw.glob("*")):
         if _LIKE_CONSENT.fullmatch(path.name):

@@ -1,9 +1,9 @@
 """Erasing a person, and keeping them out of later runs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from topology_recovery.errors import StudyError
@@ -52,6 +52,7 @@ class ForgetPlan:
     is_named_in_raw: bool  # by a file or a folder
     runs: int
     notes: int
+    aliases: Sequence[str] = ()  # other spellings of their name, which later files may use
 
     @property
     def has_traces(self) -> bool:
@@ -68,7 +69,9 @@ class ForgetPlan:
     def carry_out(self) -> None:
         workspace = self.workspace
         tokens = frozenset(post_token(workspace.pseudonyms, *post) for post in self.posts)
-        workspace.forget(Forgotten(frozenset(self.users), tokens, counts_shown(workspace)))
+        workspace.forget(
+            Forgotten(frozenset([*self.users, *self.aliases]), tokens, counts_shown(workspace))
+        )
 
 
 def _search(workspace: Workspace, users: list[str]) -> ForgetPlan:
@@ -112,10 +115,14 @@ def _stored_users(workspace: Workspace, pattern: str) -> list[str]:
     return sorted(stored | released_users(workspace.study, pattern))
 
 
+def _of_spellings(workspace: Workspace, names: list[str]) -> list[str]:
+    written = [*names, *(spelling.format(names[0]) for spelling in _AUTHOR_SPELLINGS)]
+    return list(map(workspace.pseudonyms.of, written))
+
+
 def _pseudonyms_meant(workspace: Workspace, names: list[str]) -> list[str]:
     """From the spellings of a username, or else from an id. The first is the bare name's."""
-    written = [*names, *(spelling.format(names[0]) for spelling in _AUTHOR_SPELLINGS)]
-    possible = list(map(workspace.pseudonyms.of, written))
+    possible = _of_spellings(workspace, names)
     stored = _stored_users(workspace, "|".join(possible))
     if stored or not _ID.fullmatch(prefix := names[0].lower()):
         return list(dict.fromkeys([possible[0], *stored]))
@@ -135,6 +142,8 @@ def plan_forget(study: Study, name: str, in_advance: bool = False) -> Iterator[F
         raise StudyError("Give a username.")
     with open_workspace(study) as workspace:
         plan = _search(workspace, _pseudonyms_meant(workspace, names))
+        if (possible := _of_spellings(workspace, names))[0] in plan.users:
+            plan = replace(plan, aliases=possible)
         # Before the first run there is nothing to check a name against, and no id has been shown.
         is_new = not (workspace.records or study.all_releases() or _ID.fullmatch(names[0].lower()))
         if workspace.forgotten.users.issuperset(plan.users):

@@ -38,6 +38,11 @@ def has_both_groups(is_case: np.ndarray) -> bool:
     return bool(min(is_case.sum(), (~is_case).sum()) >= SMALLEST_GROUP)
 
 
+def _are_testable(is_case: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """By measure, among those who have it. Else an effect could be one person's value."""
+    return np.array([has_both_groups(is_case[~np.isnan(column)]) for column in values.T])
+
+
 def answer(
     people: pl.DataFrame, covariates: np.ndarray, deciding: Sequence[str], further: Sequence[str]
 ) -> Answer:
@@ -47,6 +52,7 @@ def answer(
     if not has_both_groups(is_case):
         return Answer(row, [], [])
     values = people.select(measures).to_numpy().astype(float)
+    values[:, ~_are_testable(is_case, values)] = np.nan
     residuals = Residuals.of(is_case.astype(float), values, covariates)
     family = residuals[:, : len(deciding)]
     p_value, detectable = family.joint_p_value(), family.detectable_effect()
@@ -61,7 +67,7 @@ def answer(
         effect | {"users": people[effect["measure"]].count(), "p_value": p, "q_value": q}
         for effect, p, q in zip(_estimates(residuals, measures), p_values, q_values, strict=True)
     ]
-    return Answer(row, effects, _by_community(people, family, deciding), family.direction)
+    return Answer(row, effects, _by_community(people, values, family, deciding), family.direction)
 
 
 def _sizes(is_case: np.ndarray) -> dict[str, Any]:
@@ -76,16 +82,14 @@ def _estimates(residuals: Residuals, measures: Sequence[str]) -> list[dict[str, 
 
 
 def _by_community(
-    people: pl.DataFrame, residuals: Residuals, measures: Sequence[str]
+    people: pl.DataFrame, values: np.ndarray, residuals: Residuals, measures: Sequence[str]
 ) -> list[dict[str, Any]]:
     """Each community's part of the whole test, so the overall effect is their weighted mean."""
-    rows = []
+    rows, blank = [], dict.fromkeys(("estimate", "low", "high"), np.nan)
     members = people.with_row_index().group_by("main_community").agg("index", "is_case")
     for community, places, cases in members.sort("main_community", nulls_last=True).rows():
-        is_case = np.array(cases)
-        blank = (
-            {} if has_both_groups(is_case) else dict.fromkeys(("estimate", "low", "high"), np.nan)
-        )
-        about = {"community": community} | _sizes(is_case)
-        rows += [about | effect | blank for effect in _estimates(residuals[places], measures)]
+        about = {"community": community} | _sizes(is_case := np.array(cases))
+        testable = _are_testable(is_case, values[places])
+        for column, effect in enumerate(_estimates(residuals[places], measures)):
+            rows.append(about | effect | ({} if testable[column] else blank))
     return rows

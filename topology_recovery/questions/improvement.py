@@ -71,18 +71,22 @@ def _covariates(people: pl.DataFrame) -> np.ndarray:
 
 
 def _in_reverse(forward: pl.DataFrame, backward: pl.DataFrame, direction: np.ndarray) -> str:
-    """Tests the reversed label on the one sum of the features that goes with the true label."""
-    if not has_both_groups(backward["is_case"].to_numpy()):
+    """`direction` weighs the features as they go with the true label, in `forward`.
+
+    It was fitted there, so the two kinds of reporter are compared by the joint test, without it.
+    """
+    late, early = (people.filter("is_case") for people in (forward, backward))
+    reporters = pl.concat([late, early.with_columns(is_case=False)])
+    if not has_both_groups(reporters["is_case"].to_numpy()):
         return UNCLEAR
-    (own, own_error), (other, other_error) = (_along(p, direction) for p in (forward, backward))
-    critical = norm.isf(LEVEL)
-    if other > critical * other_error:
-        return SAME
-    return WEAKER if own - other > critical * np.hypot(own_error, other_error) else UNCLEAR
+    difference = answer(reporters, _covariates(reporters), FEATURES, ()).verdict
+    if difference["verdict"] == ADDS_SIGNAL and _z_score(reporters, direction) > 0:
+        return WEAKER
+    return SAME if _z_score(backward, direction) > norm.isf(LEVEL) else UNCLEAR
 
 
-def _along(people: pl.DataFrame, direction: np.ndarray) -> tuple[float, float]:
+def _z_score(people: pl.DataFrame, direction: np.ndarray) -> float:
     scores = np.nan_to_num(normal_scores(people.select(FEATURES).to_numpy().astype(float)))
     outcome, total = people["is_case"].to_numpy().astype(float), scores @ direction[:, None]
     (estimate,), (error,) = Residuals.of(outcome, total, _covariates(people)).effects()
-    return estimate, error
+    return float(estimate / error)

@@ -42,8 +42,8 @@ _MEANINGS = {
     "effect of half a standard deviation, which is about what the paper reports.",
 }
 _IN_REVERSE = {
-    SAME: " But it is no sign of improving: people who report improvement only at the start of "
-    "their history differ from the others in the same way.",
+    SAME: " But it may not be about improving: people who report improvement only at the start "
+    "of their history differ in the same direction, and not clearly less.",
     WEAKER: " People who report improvement only at the start of their history do not show it as "
     "much.",
     UNCLEAR: " Whether it is about improving is open: the study cannot tell whether people who "
@@ -175,7 +175,8 @@ def _effects(results: Results) -> Grid:
         rows,
         f"In standard deviations {_ALIKE}, with 95% intervals. The intervals are for each measure "
         "alone. q allows for testing them all, and a measure is a finding only if its q is at most "
-        "0.05. The first three decide the verdict. These are associations, not causes.",
+        "0.05. The first three decide the verdict. A dash marks too few users with that "
+        "measure. These are associations, not causes.",
         row_keys=own["measure"].to_list(),
     )
 
