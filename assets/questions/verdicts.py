@@ -63,9 +63,9 @@ COMMUNITY_EFFECTS = Table(
 )
 def verdicts(step: Step) -> Result:
     """A residual test, adjusted for activity, sentiment, main community and kind of post."""
-    from topology_recovery.questions.improvement import improvement_tables, join_people
+    from topology_recovery.questions.improvement import TABLES_READ, improvement_tables, join_people
 
-    tables = improvement_tables(join_people(*map(step.read, step.node.parents)))
+    tables = improvement_tables(join_people(*(step.query(f"FROM {name}") for name in TABLES_READ)))
     return Result(
         {table: tables[table.name] for table in step.node.tables if len(tables[table.name])},
         facts={"verdict": tables["verdicts"]["verdict"][0]},

@@ -29,19 +29,17 @@ from topology_recovery.validation.annotation import RATING_COLUMNS, rated_users,
 def erase(study: Study, warehouse: Warehouse, pseudonyms: Pseudonyms, forgotten: Forgotten) -> None:
     """Safe to repeat after a kill: no step removes the signs that the later steps are still due."""
     users = sorted(forgotten.users)
-    if forgotten.users == erased(warehouse).users:  # only later posts of theirs are new
-        with warehouse.transaction():
-            erase_rows(warehouse, Exclusions(pseudonyms, forgotten), was_analysed=False)
-        warehouse.rewrite()
-        return
-    shutil.rmtree(study.draft_release, ignore_errors=True)
-    releases = releases_holding(study, users)
-    if was_analysed := bool(releases or rows_of(warehouse, users)):
-        Tracking(study, 0).delete_models()
-    _drop_ratings(study, pseudonyms, users)
-    for path in notes_files(study):
-        forget_in_notes(path, pseudonyms, users)
-    erase_from_history(study, pseudonyms, users)
+    releases: list[Path] = []
+    was_analysed = False
+    if forgotten.users != erased(warehouse).users:  # else only later posts of theirs are new
+        shutil.rmtree(study.draft_release, ignore_errors=True)
+        releases = releases_holding(study, users)
+        if was_analysed := bool(releases or rows_of(warehouse, users)):
+            Tracking(study, 0).delete_models()
+        _drop_ratings(study, pseudonyms, users)
+        for path in notes_files(study):
+            forget_in_notes(path, pseudonyms, users)
+        erase_from_history(study, pseudonyms, users)
     with warehouse.transaction():
         erase_rows(warehouse, Exclusions(pseudonyms, forgotten), was_analysed)
     for release in releases:

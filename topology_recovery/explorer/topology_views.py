@@ -77,7 +77,7 @@ def validation(release: Release) -> list[dict[str, Any]]:
     from topology_recovery.release.blocks import Block, Grid, Plot, Results, Text
     from topology_recovery.release.plots import as_svg
     from topology_recovery.release.report import without_repeats
-    from topology_recovery.release.verdict_report import verdict_section
+    from topology_recovery.release.verdict_report import has_residual_test, verdict_section
 
     synthetic = release.manifest["synthetic"]
 
@@ -96,17 +96,17 @@ def validation(release: Release) -> list[dict[str, Any]]:
             "csv": grid.as_csv(synthetic),
         }
 
+    # The explorer is for the team, so it asks for exact counts and leaves out no analysis.
+    results = Results(release.manifest | {"report": {"exact_counts": True}}, release.table)
     sources = {
-        "verdicts" if "verdicts" in release.manifest["tables"] else "auc_gains": verdict_section,
+        "verdicts" if has_residual_test(results) else "auc_gains": verdict_section,
         "validation_metrics": report.classification_section,
         "feature_statistics": report.associations_section,
         "robustness": report.robustness_section,
         "proxies": report.proxies_section,
         "behavior_variables": scorers_section,
     }
-    # The explorer is for the team, so it rounds no count and leaves out no analysis.
-    manifest = release.manifest | {"report": {"exact_counts": True}}
-    sections = {table: build(Results(manifest, release.table)) for table, build in sources.items()}
+    sections = {table: build(results) for table, build in sources.items()}
     tables = {section.title: table for table, section in sections.items()}
     return [
         {"title": s.title, "table": tables[s.title], "blocks": [drawn(block) for block in s.blocks]}

@@ -36,7 +36,7 @@ class Effects(NamedTuple):
 
 @dataclass(frozen=True)
 class Residuals:
-    """The first three are (users, measures), and zero where a user lacks the measure."""
+    """Each is (users, measures), and zero where a user lacks the measure."""
 
     outcome: np.ndarray
     measure: np.ndarray  # in SD among people alike in the covariates and the outcome

@@ -213,6 +213,11 @@ def interval(value: float | None, low: float | None, high: float | None, digits:
     return f"{number(value, digits)} [{number(low, digits)}, {number(high, digits)}]"
 
 
+def estimate_cell(rows: pl.DataFrame) -> str:
+    """The first row's estimate with its interval, or a dash if there is no row."""
+    return interval(*rows.select("estimate", "low", "high").row(0)) if len(rows) else "–"
+
+
 def probability(value: float | None) -> str:
     return "<0.001" if value is not None and value < 0.001 else number(value, 3)
 

@@ -15,6 +15,7 @@ from topology_recovery.release.blocks import (
     Section,
     Sentence,
     Text,
+    estimate_cell,
     interval,
     missing,
     number,
@@ -52,13 +53,6 @@ PUBLISHED_PROXIES = {
 _NO_TEST = " This describes prediction: forests need a far larger effect than the verdict's test."
 
 
-def _estimate(rows: pl.DataFrame, digits: int = 2) -> str:
-    if rows.is_empty():
-        return "–"
-    value, low, high = rows.select("estimate", "low", "high").row(0)
-    return interval(value, low, high, digits)
-
-
 @traced
 def _gain(results: Results) -> Text:
     gain = results.table("auc_gains").filter(
@@ -74,7 +68,7 @@ def _gain(results: Results) -> Text:
         "{auc_gain}." + (_NO_TEST if has_residual_test(results) else ""),
         auc_without=without,
         auc_with=with_,
-        auc_gain=_estimate(gain),
+        auc_gain=estimate_cell(gain),
     )
     return Text("verdict", sentence)
 
@@ -91,7 +85,7 @@ def _difference_row(rows: pl.DataFrame, measure: Measure, adjustments: Iterable[
     cells = [spread(value(f"mean_{g}"), value(f"sd_{g}"), 3) for g in ("improved", "not_improved")]
     for adjusted in adjustments:
         d = rows.filter(statistic="cohens_d", adjusted=adjusted)
-        cells += [_estimate(d), probability(d["p_value"].item())]
+        cells += [estimate_cell(d), probability(d["p_value"].item())]
     return [measure.title, *cells, PUBLISHED_D.get(measure.name, "–")]
 
 
@@ -138,7 +132,7 @@ def _velocity(results: Results) -> Grid:
     for name, subgroup, statistic, published in measures:
         rows = statistics.filter(subgroup=subgroup, statistic=statistic)
         cells = [
-            _estimate(rows.filter(adjusted=a)) if len(rows) else "too few users"
+            estimate_cell(rows.filter(adjusted=a)) if len(rows) else "too few users"
             for a in adjustments
         ]
         velocity[statistic] = [name, *cells, published]
@@ -170,7 +164,7 @@ def _table_1(results: Results, split: str) -> list[list[str]]:
             spread(*own.filter(metric=m).select("mean", "sd").row(0)) if len(own) else NOT_RUN
             for m in METRICS
         ]
-        rows.append([words(name), *cells, _estimate(gains.filter(feature_set=name))])
+        rows.append([words(name), *cells, estimate_cell(gains.filter(feature_set=name))])
     return rows
 
 

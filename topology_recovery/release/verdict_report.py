@@ -24,7 +24,7 @@ from topology_recovery.release.blocks import (
     Section,
     Sentence,
     Text,
-    interval,
+    estimate_cell,
     missing,
     probability,
     traced,
@@ -151,10 +151,6 @@ def _findings(results: Results) -> Text:
     return Text("verdict.findings", text)
 
 
-def _estimate(rows: pl.DataFrame) -> str:
-    return interval(*rows.select("estimate", "low", "high").row(0)) if len(rows) else "–"
-
-
 @traced
 def _effects(results: Results) -> Grid:
     effects = results.table("effects")
@@ -162,9 +158,9 @@ def _effects(results: Results) -> Grid:
     rows = [
         [
             _TITLES[name],
-            _estimate(own.filter(measure=name)),
+            estimate_cell(own.filter(measure=name)),
             probability(q_value),
-            _estimate(reverse.filter(measure=name)),
+            estimate_cell(reverse.filter(measure=name)),
         ]
         for name, q_value in own.select("measure", "q_value").rows()
     ]
@@ -192,7 +188,7 @@ def _communities(results: Results) -> Grid:
     )
     rows = []
     for name, users, cases in sizes.head(COMMUNITIES_SHOWN).rows():
-        cells = [_estimate(effects.filter(community=name, measure=m)) for m in FEATURES]
+        cells = [estimate_cell(effects.filter(community=name, measure=m)) for m in FEATURES]
         rows.append([name, about(users), about(cases), *cells])
     return Grid(
         "communities",
